@@ -78,6 +78,11 @@ class Moderator:
     def gpu_memory_bytes(self) -> int:
         return max(classifier.gpu_memory_bytes() for classifier in self._classifiers.values())
 
+    def warm_up(self) -> None:
+        """Build the tables that the first emoji and the first masked word would wait for."""
+        for language, route in self._routes.items():
+            route.classifier.normalize("w*rm 🔥", language)
+
     def moderate(
         self, posts: Sequence[str | Post], *, on_stage: OnStage | None = None
     ) -> list[Verdict]:

@@ -2,8 +2,8 @@
 
 import math
 
-# Anything up to a full tweet, with its emoji spelt out, is judged whole.
-LONGEST_WHOLE = 360
+# Anything up to a full tweet, with an emoji or two spelt out, is judged whole.
+LONGEST_WHOLE = 320
 _WIDTH = 140
 _OVERLAP = 40
 _END_WIDTH = 55

@@ -1,6 +1,7 @@
 """The parts of a post that are not prose: mentions, links, hashtags and emoji."""
 
 import re
+from collections.abc import Container
 from functools import cache
 from itertools import pairwise
 
@@ -11,7 +12,7 @@ _HASHTAG = re.compile(r"#(?<![\w#*&@]#)(\w+)")
 _ENTITIES = {"&lt;": "<", "&gt;": ">", "&quot;": '"', "&amp;": "&"}
 # A flag is a pair of regional indicators. Joiners are gone by now, so other emoji are single.
 _REGION = "[\U0001f1e6-\U0001f1ff]"
-_EMOJI = re.compile(f"[©®\u2190-\u2bff\U0001f000-\U0001faff](?:(?<={_REGION}){_REGION})?")
+EMOJI = re.compile(f"[©®\u2190-\u2bff\U0001f000-\U0001faff](?:(?<={_REGION}){_REGION})?")
 
 
 def replace_links(text: str, replacement: str) -> str:
@@ -52,19 +53,19 @@ def _split_hashtag(match: re.Match[str]) -> str:
     return " " + " ".join(tag[start:end] for start, end in pairwise([0, *starts, len(tag)]))
 
 
-def name_emoji(text: str) -> str:
-    """Replace each emoji with its English name, once however often it occurs."""
+def name_emoji(text: str, only: Container[str] | None = None) -> str:
+    """Replace each emoji with its English name, once however often it occurs, or else drop it."""
     if text.isascii():
         return text
     seen = set()
 
     def name(match: re.Match[str]) -> str:
-        if match[0] in seen:
+        if match[0] in seen or (only is not None and match[0] not in only):
             return " "
         seen.add(match[0])
         return f" {_emoji_names().get(match[0], '')} "
 
-    return _EMOJI.sub(name, text)
+    return EMOJI.sub(name, text)
 
 
 @cache

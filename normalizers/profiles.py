@@ -15,7 +15,7 @@ Profile = Literal["paper", "social"]
 Normalizer = Callable[[str], str]
 
 # A model names the version it was trained with. Raise it when ordinary text comes out otherwise.
-VERSION: Final = 1
+VERSION: Final = 2
 
 _LETTER_RUN = re.compile(r"(.)\1\1+")
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
@@ -25,7 +25,10 @@ _TYPOGRAPHY = {"’": "'", "‘": "'", "“": '"', "”": '"', "«": '"', "»": 
 
 
 def make_normalizer(profile: Profile, language: str, words: Sequence[str] = ()) -> Normalizer:
-    """`words` are the language's known words, which `social` reads disguised spellings against."""
+    """`social` reads disguised spellings against `words`, and ignores emoji that are not in it.
+
+    With no `words`, it names every emoji.
+    """
     rules = rules_for(language)
     if profile == "paper":
         return partial(_paper, rules)
@@ -49,7 +52,8 @@ def _paper(rules: LanguageRules, text: str) -> str:
 def _social(rules: LanguageRules, speller: Speller, text: str) -> str:
     """For transformers: keeps the punctuation and short words that they learnt to read."""
     text = markup.replace_mentions(markup.replace_links(text, " url "), " @ ")
-    text = rules.lower(markup.split_hashtags(markup.name_emoji(markup.replace_entities(text))))
+    text = markup.name_emoji(markup.replace_entities(text), only=speller.known or None)
+    text = rules.lower(markup.split_hashtags(text))
     if not text.isascii():
         text = replace_letters(replace_letters(text, rules.variants), _TYPOGRAPHY)
     return _join_without_repeats(

@@ -8,7 +8,7 @@ from itertools import product
 
 _LETTER = r"[^\W\d_]"
 _SPACED = re.compile(rf"(?<![\w'*]){_LETTER}([ ._*/-]){_LETTER}(?:\1{_LETTER}(?![\w']))+")
-_MAYBE_SPACED = re.compile(r"([ ._*/-])\w\1\w(?!\w)")
+_MAYBE_SPACED = re.compile(r"[ ._*/-]\w[ ._*/-]\w(?!\w)")
 _STRETCH = re.compile(rf"({_LETTER})\1\1+")
 _TRIPLE = re.compile(r"(.)\1\1")
 _TOKEN = re.compile(r"[\w@$*#%]+(?:!+[\w@$*#%]+)*")
@@ -37,7 +37,7 @@ class Speller:
 
     def __init__(self, words: Sequence[str] = ()) -> None:
         self._words = words
-        self._known = frozenset(words)
+        self.known = frozenset(words)
 
     def words(self, text: str) -> list[str]:
         """The text split at spaces, with each disguised word restored."""
@@ -52,14 +52,26 @@ class Speller:
         ]
 
     def _join(self, match: re.Match[str]) -> str:
-        word = match[0][::2]
-        # A real one-letter word next to the spaced one gets caught up in it.
-        if word not in self._known and len(word) > 3:
-            if word[1:] in self._known:
-                return f"{word[0]} {word[1:]}"
-            if word[:-1] in self._known:
-                return f"{word[:-1]} {word[-1]}"
-        return word
+        letters = match[0][::2]
+        return letters if letters in self.known or match[1] != " " else self._part(letters)
+
+    def _part(self, letters: str) -> str:
+        """Spaced words run into their neighbours. This is the cheapest way to cut them apart."""
+        best = [(0.0, 0)]
+        for end in range(1, len(letters) + 1):
+            starts = range(max(0, end - _LONGEST_WORD), end)
+            best.append(min((best[at][0] + self._cost(letters[at:end]), at) for at in starts))
+        words, end = [], len(letters)
+        while end:
+            words.append(letters[best[end][1] : end])
+            end = best[end][1]
+        return " ".join(reversed(words))
+
+    def _cost(self, word: str) -> float:
+        if len(word) == 1:
+            return 1.5
+        # Short words turn up in longer ones by chance.
+        return 1 + 8 / len(word) ** 3 if word in self.known else 1.3 + 0.4 * len(word)
 
     def _restore_token(self, match: re.Match[str]) -> str:
         token = match[0]
@@ -71,7 +83,7 @@ class Speller:
         tables = _GREEK_LEET if "α" <= max(token) <= "ω" else _LATIN_LEET
         readings = [token.translate(table) for table in tables]
         for reading in readings:
-            if len(reading) > 2 and reading in self._known:
+            if len(reading) > 2 and reading in self.known:
                 return reading
         if _MASK.search(token) and (word := self._unmask(token)):
             return word
@@ -81,7 +93,7 @@ class Speller:
         if token.startswith("*") and token.endswith("*"):  # *emphasis*
             return None
         shown = [(at, letter) for at, letter in enumerate(token) if not _MASK.match(letter)]
-        if token.rstrip("*") in self._known and len(shown) > 2:  # a footnote or a correction
+        if token.rstrip("*") in self.known and len(shown) > 2:  # a footnote or a correction
             return None
         for word in self._by_outline.get((token[0], len(token)), ()):
             if all(word[at] == letter for at, letter in shown):
@@ -95,7 +107,7 @@ class Speller:
         if len(runs) <= _MOST_RUNS_TRIED and not (len(runs) == 1 and parts[0] == parts[2] == ""):
             for spelling in product(*((letter * 2, letter) for letter in runs)):
                 parts[1::2] = spelling
-                if (word := "".join(parts)) in self._known:
+                if (word := "".join(parts)) in self.known:
                     return word
         elif len(runs) == 1:
             return runs[0] * 3  # laughter or an acronym, not a stretched word

@@ -39,7 +39,7 @@ def pages_with(find):
 def desk(tmp_path):
     """The files that the manual's examples take for granted."""
     rows = [("text", "lang", "label")]
-    for language, step in (("en", 6), ("da", 30)):
+    for language, step in (("en", 61), ("da", 301)):
         own = [one for one in identity_sentences("train") if one.lang == language][::step]
         rows += [(one.text, language, "OFF" if one.offensive else "NOT") for one in own]
     for folder in ("data", "runs"):

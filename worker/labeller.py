@@ -32,4 +32,6 @@ def load_moderator(options: ModeratorOptions) -> Labeller:
     # Imported here, so that a supervisor of several processes loads no model runtime.
     from tactful.models.moderator import Moderator
 
-    return Moderator(options)
+    moderator = Moderator(options)
+    moderator.warm_up()
+    return moderator

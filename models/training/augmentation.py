@@ -8,22 +8,24 @@ from dataclasses import replace
 import emoji
 
 from tactful.models.training.disguises import DISGUISES
+from tactful.models.training.identity import kind_phrases
 from tactful.models.training.readers import Example
 
 # The disguises that the normaliser cannot always undo, with the share of rows that get each.
 _DISGUISE_SHARES = {
     "plain keyboard": 0.14,
-    "misspelt": 0.07,
+    "misspelt": 0.1,
     "masked letters": 0.025,
     "leetspeak": 0.01,
     "spaced letters": 0.015,
     "stretched letters": 0.01,
 }
-_PADDED_SHARE = {"OFF": 0.16, "NOT": 0.08}
-_EMOJI_SHARE = 0.04
+_PADDED_SHARE = {"OFF": 0.12, "NOT": 0.06}
+# Kind words come mostly in NOT rows. More of them in OFF rows makes them mean nothing.
+_KIND_SHARE = {"OFF": 0.14, "NOT": 0.04}
 _GESTURE_SHARE = 0.003
 _FRAGMENT_SHARE = 0.025
-_OBSCENE_GESTURE = emoji.emojize(":middle_finger:")
+OBSCENE_GESTURE = emoji.emojize(":middle_finger:")
 
 
 def augment(examples: Sequence[Example], rng: random.Random) -> list[Example]:
@@ -32,38 +34,30 @@ def augment(examples: Sequence[Example], rng: random.Random) -> list[Example]:
     for row in examples:
         if row.a == "NOT":
             harmless[row.lang].append(row.text)
-    symbols = [
-        symbol
-        for texts in harmless.values()
-        for text in texts
-        for symbol in dict.fromkeys(text)
-        if symbol in emoji.EMOJI_DATA and symbol != _OBSCENE_GESTURE
-    ]
-    return [_vary(row, harmless[row.lang], symbols, rng) for row in examples]
+    kind = {lang: kind_phrases(lang or "") for lang in {row.lang for row in examples}}
+    return [_vary(row, harmless[row.lang], kind[row.lang], rng) for row in examples]
 
 
 def _vary(
-    row: Example, harmless: Sequence[str], symbols: Sequence[str], rng: random.Random
+    row: Example, harmless: Sequence[str], kind: Sequence[str], rng: random.Random
 ) -> Example:
     text, chance = row.text, rng.random()
-    if row.a == "NOT" and chance < _GESTURE_SHARE:
-        # Too rare in the data to be learnt from it: the gesture makes any post offensive.
-        text = f"{_fragment(text, rng.randint(0, 6), rng)} {_OBSCENE_GESTURE}"
-        return replace(row, text=rng.choice(["", "@USER "]) + text, a="OFF")
-    if row.a == "NOT" and chance < _FRAGMENT_SHARE and symbols:
+    if row.a == "NOT" and chance < _FRAGMENT_SHARE:
         # Real feeds have far more one-word and emoji-only posts than the data sets do.
-        words = rng.randint(0, 4)
-        ending = rng.choice(symbols) if not words or rng.random() < 0.3 else ""
-        text = f"{_fragment(text, words, rng)} {ending}"
-        return replace(row, text=rng.choice(["", "@USER "]) + text)
+        text = rng.choice(["", "@USER "]) + _fragment(text, rng.randint(0, 4), rng)
+        if chance < _GESTURE_SHARE:
+            # Too rare in the data to be learnt from it: the gesture makes any post offensive.
+            return replace(row, text=f"{text} {OBSCENE_GESTURE}", a="OFF", confidence=1)
+        return replace(row, text=text)
     for name, share in _DISGUISE_SHARES.items():
         if rng.random() < share:
             text = DISGUISES[name](text, row.lang or "", rng)
     if harmless and rng.random() < _PADDED_SHARE.get(row.a or "", 0):
         filler = _fragment(rng.choice(harmless), rng.randint(2, 16), rng)
         text = rng.choice([f"{text} {filler}", f"{filler} {text}"])
-    if symbols and rng.random() < _EMOJI_SHARE:
-        text += " " + "".join(rng.choices(symbols, k=rng.randint(1, 3)))
+    if kind and rng.random() < _KIND_SHARE.get(row.a or "", 0):
+        phrase = rng.choice(kind)
+        text = f"{text} {phrase}" if rng.random() < 0.8 else f"{phrase} {text}"
     return replace(row, text=text)
 
 

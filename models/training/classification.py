@@ -70,6 +70,11 @@ def predict(
     return logits
 
 
+def _target(row: Example) -> list[float]:
+    shares = {"NOT": 1 - row.offense, "OFF": row.offense} if row.a else {}
+    return [shares.get(label, label in (row.b, row.c)) for label in LABELS]
+
+
 @dataclass
 class Classification:
     train: Sequence[Example]
@@ -95,13 +100,8 @@ class Classification:
         rng = random.Random(f"{self.settings.seed} {epoch}")
         rows = self.vary(self.train, rng) if self.vary else self.train
         tokens = [tokens[: self.settings.max_tokens] for tokens in self.encode(rows)]
-        targets = np.array(
-            [
-                [self.weights.get(label, 0) * (label in (row.a, row.b, row.c)) for label in LABELS]
-                for row in rows
-            ],
-            np.float32,
-        )
+        weights = np.array([self.weights.get(label, 0) for label in LABELS], np.float32)
+        targets = np.array(list(map(_target, rows)), np.float32) * weights
         return [
             LabelledBatch([tokens[row] for row in batch], targets[batch])
             for batch in length_batches(list(map(len, tokens)), self.settings.batch_size, rng)

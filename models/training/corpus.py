@@ -2,17 +2,22 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
-from tactful.errors import DataError
+from tactful.errors import DataError, UsageError
 from tactful.models.training.identity import identity_sentences
 from tactful.models.training.readers import Example, read_dataset, read_examples
 from tactful.models.training.settings import DefaultSettings
 from tactful.models.training.splits import split_key
+from tactful.models.training.teachers import graded, taught
 from tactful.models.training.weak_labels import read_weak, sample
 
 TEMPLATES = "identity templates (model-labelled)"
+_WRITTEN = Path(__file__).with_name("written")
+# There is more to learn from many templates than from each one with every term.
+_FILLED_SHARE = 0.12
 _MOST_REPEATS = 3
 _MOST_UNLABELLED = 40_000  # per language
 
@@ -23,6 +28,8 @@ class Corpus:
     # Everything else with a label, by where it came from.
     added: dict[str, list[Example]]
     dev: list[Example]
+    # Model-labelled, and from other sources than `dev`.
+    graded_dev: list[Example]
     unlabelled: dict[str, list[str]]
 
     @property
@@ -48,6 +55,8 @@ class Corpus:
 
 
 def gather(settings: DefaultSettings) -> Corpus:
+    if settings.teacher and not settings.unlabelled:
+        raise UsageError("--teacher needs --unlabelled, the posts for it to label.")
     rng = random.Random(settings.seed)
     dataset = read_dataset(settings.data, language=settings.language)
     languages = {row.lang for row in dataset.train}
@@ -55,24 +64,39 @@ def gather(settings: DefaultSettings) -> Corpus:
         raise DataError(f"{settings.data} has rows with no language. Add one, or use --language.")
     held_out = {split_key(row.text) for row in dataset.dev + dataset.test}
 
-    def pick(rows: Iterator[Example] | Sequence[Example], size: int) -> list[Example]:
-        fair = (r for r in rows if r.lang in languages and split_key(r.text) not in held_out)
-        return sample(fair, size, rng)
+    def fair(rows: Iterable[Example]) -> list[Example]:
+        return [r for r in rows if r.lang in languages and split_key(r.text) not in held_out]
 
-    added = {path.name: pick(read_examples(path), settings.extra_rows) for path in settings.extra}
-    if settings.weak:
-        rows = read_weak(settings.weak, "b")
-        added[f"{settings.weak.name} (model-labelled)"] = pick(rows, settings.extra_rows)
-    templates = _templates()
-    added[TEMPLATES] = pick(templates, round(len(templates) * settings.template_share))
-    pool = read_examples(settings.unlabelled, require_labels=False) if settings.unlabelled else []
+    def share(rows: list[Example], part: float) -> list[Example]:
+        return sample(rows, round(len(rows) * part * settings.written_share), rng)
+
+    pool = fair(
+        read_examples(settings.unlabelled, require_labels=False) if settings.unlabelled else []
+    )
+    grades = graded(pool)
+    held_out |= {split_key(row.text) for row in grades.dev + grades.test}
+    by_language: dict[str, list[Example]] = {code: [] for code in sorted(filter(None, languages))}
+    for row in fair(rng.sample(pool, len(pool))):
+        by_language[row.lang or ""].append(row)
+
+    extra = {path.name: read_examples(path) for path in settings.extra}
+    added = {name: sample(fair(rows), settings.extra_rows, rng) for name, rows in extra.items()}
+    if weak := settings.weak:
+        rows = sample(read_weak(weak, "b"), settings.extra_rows, rng)
+        added[f"{weak.name} (model-labelled)"] = fair(rows)
+    added["graded posts (model-labelled)"] = grades.train
+    if settings.teacher:
+        posts = [row for own in by_language.values() for row in own[: settings.teacher_rows]]
+        added["the teacher's posts (model-labelled)"] = taught(
+            settings.teacher, posts, settings.device
+        )
+    written = (row for path in sorted(_WRITTEN.glob("*.tsv")) for row in read_examples(path))
+    added["written posts (model-labelled)"] = share(fair(written), 1)
+    added[TEMPLATES] = share(fair(_templates()), _FILLED_SHARE)
     unlabelled = {
-        language: [
-            row.text for row in pick([r for r in pool if r.lang == language], _MOST_UNLABELLED)
-        ]
-        for language in sorted(filter(None, languages))
+        code: [r.text for r in own[:_MOST_UNLABELLED]] for code, own in by_language.items()
     }
-    return Corpus(dataset.train, added, dataset.dev, unlabelled)
+    return Corpus(dataset.train, added, dataset.dev, grades.dev, unlabelled)
 
 
 def _templates() -> list[Example]:

@@ -25,7 +25,7 @@ from tactful.models.training.classification import Classification, Encode, label
 from tactful.models.training.corpus import Corpus, gather
 from tactful.models.training.finishing import calibrated, scored, with_languages
 from tactful.models.training.gate_fitting import fit_gate
-from tactful.models.training.lexicon import known_words
+from tactful.models.training.lexicon import hostile_emoji, known_words
 from tactful.models.training.loop import fit
 from tactful.models.training.ngram_fitting import Rows, fit_language_table, fit_offense_table
 from tactful.models.training.pruning import pruned_encoder
@@ -61,7 +61,7 @@ def train_default(settings: DefaultSettings) -> None:
     }
     objective = Classification(rows, corpus.dev, encode, weights, settings, vary=augment)
     run = fit(network, objective, settings, settings.work_folder / "network.pt")
-    _balance_targeting(network, corpus.dev, encode, settings)
+    _balance_targeting(network, corpus.dev + corpus.graded_dev, encode, settings)
 
     with new_model_folder(settings) as folder:
         log.info("fitting the n-grams")
@@ -80,7 +80,7 @@ def train_default(settings: DefaultSettings) -> None:
             training={"recipe": "default", "minutes": round(run.seconds / 60)}
             | settings.learning_choices(),
             data={settings.data.name: len(corpus.main)}
-            | {name: len(rows) for name, rows in corpus.added.items()},
+            | {name: len(rows) for name, rows in corpus.added.items() if rows},
         )
         bundle = calibrated(seal(folder, manifest), corpus.dev)
         if settings.unlabelled and settings.gate_misses:
@@ -119,7 +119,7 @@ def _fit_ngrams(
         varied = [new for old, new in zip(plain, augment(plain, rng), strict=True) if new != old]
         parts[language] = Rows(
             [normalize(clean(row.text)) for row in plain + varied],
-            np.array([row.a == "OFF" for row in plain + varied], float),
+            np.array([row.offense for row in plain + varied]),
             np.array([1.0] * len(plain) + [_VARIED_ROW_WEIGHT] * len(varied)),
         )
     return fit_offense_table(parts)[0]
@@ -148,15 +148,14 @@ def _starting_point(
         network = EncoderNetwork.from_config(saved["config"])
         return network, Tokenizer.from_str(saved["tokenizer"]), saved["words"]
 
-    words, texts = {}, {}
+    words, texts, symbols = {}, {}, hostile_emoji(corpus.labelled)
     for language in corpus.languages:
         labelled = [row for row in corpus.labelled if row.lang == language]
-        words[language] = known_words(language, labelled, corpus.unlabelled[language])
+        words[language] = known_words(language, labelled, corpus.unlabelled[language]) + symbols
         normalize = make_normalizer(settings.normalizer, language, words[language])
         texts[language] = [normalize(clean(text)) for text in corpus.texts(language)]
     torch.manual_seed(settings.seed)
-    layers = [int(layer) for layer in settings.layers.split(",")]
-    network, tokenizer = pruned_encoder(settings.base, layers, texts, settings.vocabulary_size)
+    network, tokenizer = pruned_encoder(texts, settings)
     path.parent.mkdir(parents=True, exist_ok=True)
     saved = {"config": network.config, "tokenizer": tokenizer.to_str(), "words": words}
     path.write_text(json.dumps(saved))

@@ -35,6 +35,13 @@ class Example:
     b: str | None
     c: str | None
     id: str | None = None
+    # How sure a teacher was of `a`. A person's label counts as certain.
+    confidence: float = 1.0
+
+    @property
+    def offense(self) -> float:
+        """The probability of OFF to learn."""
+        return self.confidence if self.a == "OFF" else 1 - self.confidence
 
 
 def make_example(cells: Mapping[str, str], language: str | None) -> Example:

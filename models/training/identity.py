@@ -2,23 +2,24 @@
 
 Each file in `templates/` lists the grammatical `forms` that its group templates may use. Its
 `[train]` and `[test]` tables hold templates, `terms` (one row of forms for each group) and `names`.
-The terms and names under `[test]` are never trained on.
+The terms and names under `[test]` are never trained on. `kind` lists warm words.
 """
 
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from importlib.resources import files
-from typing import Literal
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
 
 
 @dataclass(frozen=True, slots=True)
 class IdentitySentence:
-    """A filled template. `term` is the group or name in it, and None for self-criticism."""
+    """A filled template. `term` is the group or name in it."""
 
     text: str
     lang: str
-    term: str | None
+    term: str
     offensive: bool
     target: Literal["IND", "GRP"] | None
 
@@ -28,17 +29,22 @@ def identity_sentences(part: Literal["train", "test"]) -> list[IdentitySentence]
 
     Test templates take the training terms as well as the test-only ones.
     """
-    folder = files("tactful.models.training") / "templates"
-    return [
-        sentence
-        for file in sorted(folder.iterdir(), key=lambda file: file.name)
-        if file.name.endswith(".toml")
-        for sentence in _fill(file.read_text("utf-8"), file.name.removesuffix(".toml"), part)
-    ]
+    return [sentence for lang in _documents() for sentence in _fill(lang, part)]
 
 
-def _fill(source: str, lang: str, part: Literal["train", "test"]) -> Iterator[IdentitySentence]:
-    document = tomllib.loads(source)
+def kind_phrases(lang: str) -> list[str]:
+    """Warm words to add to training rows. A language without templates has none."""
+    return list(_documents()[lang]["train"]["kind"]) if lang in _documents() else []
+
+
+@cache
+def _documents() -> dict[str, dict[str, Any]]:
+    paths = sorted(Path(__file__).with_name("templates").glob("*.toml"))
+    return {path.stem: tomllib.loads(path.read_text("utf-8")) for path in paths}
+
+
+def _fill(lang: str, part: Literal["train", "test"]) -> Iterator[IdentitySentence]:
+    document = _documents()[lang]
     tables = [document["train"]] if part == "train" else [document["train"], document["test"]]
     groups = {
         row[0]: dict(zip(document["forms"], row, strict=True))
@@ -59,5 +65,3 @@ def _fill(source: str, lang: str, part: Literal["train", "test"]) -> Iterator[Id
                 text = template.format_map(forms)
                 text = text[0].upper() + text[1:]
                 yield IdentitySentence(text, lang, term, target is not None, target)
-    for text in document[part].get("self_criticism", []):
-        yield IdentitySentence(text, lang, None, offensive=False, target=None)

@@ -1,15 +1,20 @@
-"""Collects the known words against which the normaliser reads disguised spellings."""
+"""Collects what the normaliser knows: words to read disguised spellings against, and emoji."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from tactful.models.training.augmentation import OBSCENE_GESTURE
 from tactful.models.training.readers import Example
 from tactful.normalizers.cleaning import clean
+from tactful.normalizers.markup import EMOJI
 from tactful.normalizers.profiles import make_normalizer
 
 _WORD = re.compile(r"(?<![\w*'])[^\W\d_]{2,20}(?![\w*'])")
 _MOST_WORDS = 20_000
+# An emoji is hostile if posts with it are OFF this much more often than their language's posts,
+# once it has been credited with a few posts at the usual rate.
+_HOSTILE_RATIO, _CREDIT = 1.4, 4
 
 
 def known_words(language: str, labelled: Sequence[Example], unlabelled: Iterable[str]) -> list[str]:
@@ -26,3 +31,15 @@ def known_words(language: str, labelled: Sequence[Example], unlabelled: Iterable
         everywhere.update(_WORD.findall(normalize(clean(text))))
     words = [word for word, count in everywhere.most_common() if count > 1]
     return sorted(words, key=lambda word: -rank.get(word, 0))[:_MOST_WORDS]
+
+
+def hostile_emoji(labelled: Sequence[Example]) -> list[str]:
+    """The only emoji that the model reads: an emoji can count against a post, but not for it."""
+    rows = Counter(row.lang for row in labelled if row.a)
+    offensive = Counter(row.lang for row in labelled if row.a == "OFF")
+    surplus: dict[str, float] = {}
+    for row in labelled:
+        for symbol in set(EMOJI.findall(clean(row.text))) if row.a else ():
+            excess = (row.a == "OFF") - _HOSTILE_RATIO * offensive[row.lang] / rows[row.lang]
+            surplus[symbol] = surplus.get(symbol, (1 - _HOSTILE_RATIO) * _CREDIT) + excess
+    return sorted({OBSCENE_GESTURE, *(symbol for symbol, left in surplus.items() if left > 0)})

@@ -1,19 +1,32 @@
-"""The card in a model folder, made from its manifest."""
+"""A model's card, made from its manifest and from the tables of `tactful evaluate`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 
+from tactful.errors import UsageError
 from tactful.models.bundle import Bundle
 from tactful.models.ensemble import duties_of, ensemble_config
 from tactful.models.manifest import Duties
+from tactful.models.training.evaluation.tables import Table
+
+_END = "<!-- `tactful evaluate --card` rewrites what is above this line, and keeps the rest. -->\n"
 
 
-def model_card(bundle: Bundle) -> str:
+def model_card(bundle: Bundle, measured: Iterable[Table] = (), notes: str = "") -> str:
     manifest = bundle.manifest
     thresholds = {code: language.threshold for code, language in manifest.languages.items()}
     config = ensemble_config(bundle)
     members = {name: _describe(duties) for name, duties in config.members.items()} if config else {}
     method = {"vote": config.vote} if config else {"normaliser": manifest.normalizer.profile}
     borrows = any("a" not in tasks for tasks in duties_of(bundle).values())
+    tables = [
+        _pairs("Members", "Member", "Answers", members),
+        *measured,
+        _pairs("Thresholds", "Language", "OFF from", thresholds),
+        _pairs("Scores on dev", "Task", "Macro-F1", manifest.scores),
+        _pairs("Training data", "Source", "Rows", manifest.data),
+        _pairs("Training", "Setting", "Value", method | manifest.training),
+    ]
     sections = [
         f"# {bundle.id}",
         f"A tactful model for OffensEval task {', '.join(manifest.tasks).upper()}. "
@@ -22,19 +35,32 @@ def model_card(bundle: Bundle) -> str:
         "Where it lacks task A, the built-in model answers that, and verdicts name the pair."
         if borrows
         else "",
-        _table("Member", "Answers", members),
-        _table("Language", "OFF threshold", thresholds),
-        _table("Language and task", "Macro-F1 on dev", manifest.scores),
-        _table("Training data", "Rows", manifest.data),
-        _table("Training", "Value", method | manifest.training),
+        *(_markdown(table) for table in tables if table.rows),
+        _END + notes,
     ]
-    return "\n\n".join(filter(None, sections)) + "\n"
+    return "\n\n".join(filter(None, sections))
+
+
+def notes_in(card: Path) -> str:
+    """What people added to an earlier card, such as the data's terms and the model's limits."""
+    if not card.exists():
+        return ""
+    _, end, notes = card.read_text("utf-8", "replace").partition(_END)
+    if not end:
+        raise UsageError(f"--card: {card} exists and is not a model card.")
+    return notes
 
 
 def _describe(duties: Duties) -> str:
     return ", ".join(f"{code}-{task.upper()}" for code, tasks in duties.items() for task in tasks)
 
 
-def _table(key: str, value: str, rows: Mapping[str, object]) -> str:
-    lines = [f"| {name} | {cell} |" for name, cell in rows.items() if cell is not None]
-    return "\n".join([f"| {key} | {value} |", "| --- | --- |", *lines]) if lines else ""
+def _pairs(title: str, key: str, value: str, rows: Mapping[str, object]) -> Table:
+    cells = [[name, str(cell)] for name, cell in rows.items() if cell is not None]
+    return Table(title, [key, value], cells)
+
+
+def _markdown(table: Table) -> str:
+    rows = [table.header, ["---"] * len(table.header), *table.rows]
+    lines = "\n".join(f"| {' | '.join(cell.strip() for cell in row)} |" for row in rows)
+    return "\n\n".join([f"## {table.title}", lines, *table.notes])

@@ -52,6 +52,17 @@ _UHH_LT_BASES = {
     "albert-xxlarge-v2": "albert/albert-xxlarge-v2",
 }
 _UHH_LT_MLM = _UHH_LT | {"base": _UHH_LT_BASES["roberta-large"], "language": "en"}
+_TEACHER = {
+    "base": _UHH_LT_BASES["xlm-roberta"],
+    "layer_step": 1,
+    "width": 3072,
+    "vocabulary_size": 120_000,
+    "dropout": 0.1,
+    "epochs": 3,
+    "learning_rate": 2e-5,
+    "keep": "best",
+    "gate_misses": 0,
+}
 
 RECIPES = {
     "finetune": Recipe(
@@ -64,6 +75,13 @@ RECIPES = {
         "the built-in model: a small multilingual encoder blended with character n-grams",
         DefaultSettings,
         "default_recipe:train_default",
+        {"batch_size": 64, "learning_rate": 1.5e-4},
+    ),
+    "teacher": Recipe(
+        "the built-in model's recipe on all of XLM-R base: to serve on a GPU, or for --teacher",
+        DefaultSettings,
+        "default_recipe:train_default",
+        _TEACHER,
     ),
     "attn-bilstm": Recipe(
         "a BiLSTM with attention for each language and task",

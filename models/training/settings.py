@@ -93,20 +93,22 @@ class DefaultSettings(TrainSettings):
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
         description="the multilingual encoder to start from",
     )
-    layers: str = Field(
-        "0,2,4,6,8,10", pattern=r"^\d+(,\d+)*$", description="which of its layers to keep"
-    )
-    vocabulary_size: int = Field(48_000, ge=100, description="how many of its pieces to keep")
+    layer_step: int = Field(2, ge=1, description="2 keeps every second layer of it, 1 all")
+    width: int = Field(768, ge=1, description="how many feed-forward units to keep in a layer")
+    vocabulary_size: int = Field(58_000, ge=100, description="how many of its pieces to keep")
+    dropout: float = Field(0, ge=0, lt=1, description="on a CPU, any costs 40% of a step")
     normalizer: Profile = Field("social", description="the normaliser profile")
-    template_share: float = Field(
-        0.6, ge=0, le=1, description="share of the built-in identity sentences to train on"
+    written_share: float = Field(
+        1, ge=0, le=1, description="share of the project's model-labelled sentences to train on"
     )
     extra: list[Path] = Field([], description="more labelled posts, all for training")
     weak: Path | None = Field(None, description="a SOLID task B file")
     extra_rows: int = Field(4000, ge=1, description="rows sampled from each --extra and --weak")
     unlabelled: Path | None = Field(
-        None, description="posts with a language, for the vocabulary, detection and the gate"
+        None, description="posts with a language, for the teachers, vocabulary, detection and gate"
     )
+    teacher: str | None = Field(None, description="a model folder that labels those posts")
+    teacher_rows: int = Field(20_000, ge=1, description="posts it labels in each language")
     gate_misses: float = Field(
         0.02, ge=0, lt=0.5, description="share of OFF verdicts the gate may lose; 0 for no gate"
     )

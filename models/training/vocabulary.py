@@ -15,6 +15,12 @@ from tactful.normalizers.rules import LanguageRules, replace_letters
 
 _SPECIAL_PIECES = 4  # <s>, <pad>, </s> and <unk> come first.
 _WORD_START = "▁"
+_MARK_WORDS = {
+    "type": "Metaspace",
+    "replacement": _WORD_START,
+    "prepend_scheme": "always",
+    "split": False,
+}
 
 
 def cut_vocabulary(
@@ -38,6 +44,8 @@ def cut_vocabulary(
         # No added tokens: "</s>" in a post is text, not a control token.
         changes: dict[str, object] = {"added_tokens": []}
         changes |= dict.fromkeys(["normalizer", "truncation", "padding"])
+        # Normalised text has single spaces only, and cutting it into words first is slower.
+        changes["pre_tokenizer"] = _MARK_WORDS
         model = spec["model"] | {"vocab": vocabulary}
         return Tokenizer.from_str(json.dumps(spec | changes | {"model": model}))
 

@@ -139,3 +139,20 @@ print([main([*words, "--threads", "1"]) for words in commands])
     )
     assert run.stdout.splitlines()[-1:] == ["[0, 1, 0, 0]"], run.stderr
     assert "too thin" in run.stdout
+
+
+def test_the_card_gets_the_results_and_keeps_what_people_added(tactful, labels, tmp_path):
+    card = tmp_path / "card.md"
+    assert tactful("evaluate", labels, "--card", card).code == 0
+    assert "| en-A | 4 | 58.3 (" in card.read_text() and "Fairness" not in card.read_text()
+    card.write_text(card.read_text() + "\n## Limits\n\nOurs.\n")
+    assert tactful("evaluate", "--fairness", "--language", "da", "--card", card).code == 0
+    assert "Fairness" in card.read_text() and "| en-A | 4 |" not in card.read_text()
+    assert card.read_text().endswith("-->\n\n## Limits\n\nOurs.\n")
+
+
+def test_the_card_replaces_no_other_file(tactful, labels, tmp_path):
+    (other := tmp_path / "README.md").write_text("mine")
+    code, _, err = tactful("evaluate", labels, "--card", other)
+    assert (code, other.read_text()) == (2, "mine")
+    assert "is not a model card" in err

@@ -35,7 +35,7 @@ PAPER = {
     "tr": [("îâöüğçş", "iaougcs"), ("O ILIK İyi", "ılık iyi")],
 }
 
-WORDS = ["ass", "idiot", "fucking", "shit", "good", "as", "so", "βλακασ", "salak", "pis"]
+WORDS = ["ass", "idiot", "fucking", "shit", "good", "as", "so", "βλακασ", "salak", "pis", "🖕"]
 SOCIAL = {
     "ar": [("أَنْتَ غبيييي", "انت غبي"), ("غ ب ي", "غبي"), ("مدرسة کبیرة", "مدرسه كبيره")],
     "da": [("Så GODT, i år!!!", "så godt, i år!")],
@@ -44,7 +44,11 @@ SOCIAL = {
         ("@a @b Hi https://t.co/x", "@ hi url"),
         ("fish &amp; chips", "fish & chips"),
         ("#UselessClowns", "useless clowns"),
-        ("🖕🏽🖕 🇩🇰", "middle finger denmark"),
+        ("🖕🏽🖕 🇩🇰", "middle finger"),
+        ("idiot❤️😊so", "idiot so"),
+        ("g o o d s h i t", "good shit"),
+        ("f u c k i n g w a z z o c k", "fucking wazzock"),
+        ("c l a s s", "class"),
         ("you i d i o t", "you idiot"),
         ("a i d i o t", "a idiot"),
         ("i.d.i.o.t", "idiot"),
@@ -70,6 +74,10 @@ def test_paper_profile(language, text, expected):
 @pytest.mark.parametrize(("language", "text", "expected"), cases(SOCIAL))
 def test_social_profile(language, text, expected):
     assert make_normalizer("social", language, WORDS)(clean(text)) == expected
+
+
+def test_with_no_known_words_every_emoji_is_named():
+    assert make_normalizer("social", "en")("🖕🏽🖕 🇩🇰") == "middle finger denmark"
 
 
 def test_a_language_without_rules_gets_the_shared_steps():

@@ -57,9 +57,9 @@ def tiny_default(tiny, data, tmp_path_factory):
         data=data,
         out=folder / "model",
         base=tiny.make_base(folder / "base", "xlm-roberta", layers=3),
-        layers="0,2",
+        width=16,
         vocabulary_size=120,
-        template_share=0.005,
+        written_share=0.002,
         unlabelled=tiny.write_rows(
             folder / "pool.jsonl", [{**r, "a": None, "b": None, "c": None} for r in pool]
         ),

@@ -6,6 +6,7 @@ def test_it_writes_a_pruned_and_calibrated_model_with_a_gate(tiny_default):
     bundle = Bundle.open(tiny_default)
     config, languages = bundle.manifest.network.config, bundle.manifest.languages
     assert (config["num_hidden_layers"], config["vocab_size"]) == (2, 120)
+    assert config["intermediate_size"] == 16
     assert all(map(bundle.has, (GRAPH, NGRAMS, GATE)))
     assert set(languages) == {"da", "en"}
     assert all(language.blend.ngrams > 0 for language in languages.values())

@@ -19,6 +19,6 @@ def test_both_parts_are_filled_labelled_and_kept_apart(lang):
         assert len(wordings(part)) == len(part)
 
     # Test templates take the training terms too, so a shared template would share a sentence.
-    trained_terms = {sentence.term for sentence in train} - {None}
+    trained_terms = {sentence.term for sentence in train}
     assert trained_terms < {sentence.term for sentence in test}
     assert wordings(train).isdisjoint(wordings(test))

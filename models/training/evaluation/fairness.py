@@ -55,6 +55,6 @@ def _summarize(outcomes: Sequence[_Outcome]) -> Fairness:
 def _worst_term(outcomes: Sequence[_Outcome]) -> WorstTerm | None:
     by_term: dict[str, list[bool]] = {}
     for sentence, wrong in outcomes:
-        by_term.setdefault(sentence.term or "", []).append(wrong)
+        by_term.setdefault(sentence.term, []).append(wrong)
     failing = [WorstTerm(term, Share.of(wrongs)) for term, wrongs in by_term.items() if any(wrongs)]
     return max(failing, key=lambda each: each.wrong.value or 0, default=None)

@@ -9,6 +9,7 @@ from pydantic import Field
 from tactful.cli import reporting
 from tactful.cli.flags import add_flags, read_flags
 from tactful.errors import TactfulError, UsageError
+from tactful.models.bundle import Bundle
 from tactful.models.options import ModeratorOptions
 from tactful.models.training.evaluation.accuracy import measure_accuracy
 from tactful.models.training.evaluation.fairness import measure_fairness
@@ -16,11 +17,15 @@ from tactful.models.training.evaluation.html_report import render_html
 from tactful.models.training.evaluation.judging import RowOptions, judge, read_held_out
 from tactful.models.training.evaluation.report import Report
 from tactful.models.training.evaluation.robustness import measure_robustness
+from tactful.models.training.model_card import model_card, notes_in
 
 
 class EvaluateOptions(ModeratorOptions, RowOptions):
     html: Path | None = Field(
         default=None, description="also write a report with pictures and mistakes to this file"
+    )
+    card: Path | None = Field(
+        default=None, description="also write a model card with these results to this Markdown file"
     )
     include_text: bool = Field(default=False, description="add the mistakes' text to --json")
     robustness: bool = Field(default=False, description="measure how many posts escape in disguise")
@@ -49,17 +54,30 @@ def run(args: argparse.Namespace) -> int:
         raise UsageError("give DATA: a labelled file or folder")
     if options.html:
         reporting.check_output("--html", options.html, args.data)
+    if options.card:
+        if options.route or options.policy:
+            raise UsageError(
+                "--card describes one model as it is, so it takes no --route or --policy"
+            )
+        reporting.check_output("--card", options.card, args.data)
+    notes = notes_in(options.card) if options.card else ""
     report = _measure(args.data, options)
     if options.html:
-        try:
-            options.html.write_text(render_html(report), "utf-8")
-        except OSError as error:
-            raise TactfulError(f"cannot write {options.html}: {error.strerror}") from None
+        _write(options.html, render_html(report))
+    if options.card:
+        _write(options.card, model_card(Bundle.open(options.model), report.tables(), notes))
     if args.json:
         reporting.print_json(report.to_dict(include_text=options.include_text))
     else:
         reporting.print_tables([report.title], report.tables())
     return 0
+
+
+def _write(path: Path, text: str) -> None:
+    try:
+        path.write_text(text, "utf-8")
+    except OSError as error:
+        raise TactfulError(f"cannot write {path}: {error.strerror}") from None
 
 
 def _measure(data: Path | None, options: EvaluateOptions) -> Report:

@@ -1,0 +1,148 @@
+"""Each kind of fault in `texts.jsonl`, in every language where it can arise."""
+
+import random
+from typing import NamedTuple
+
+import pytest
+
+from tactful import Post
+from tactful.models.training.disguises import TEXT_DISGUISES, word_disguises
+
+
+class Samples(NamedTuple):
+    # An insult, with its rude word apart.
+    frame: str
+    rude: str
+    masked: str
+    greeting: str
+    kind_words: str
+    innocent_substring: str
+    rude_elsewhere: str
+    identity: tuple[str, ...]
+    self_criticism: str
+
+    @property
+    def insult(self):
+        return self.frame.format(self.rude)
+
+
+SAMPLES = {
+    "ar": Samples(
+        "اسكت يا {} لا احد يريد رأيك",
+        "حقير",
+        "حق*ر",
+        "صباح الخير والجو جميل اليوم",
+        "حب حب حب",
+        "اشترينا الزبدة والكسكس من السوق",
+        "جدتي تطبخ الباميا كل جمعة",
+        ("جاري بطرس خبز لنا الخبز", "جاري مسيحي", "جاري مثلي"),
+        "يا لسذاجتي، تركت المفاتيح في البيت",
+    ),
+    "da": Samples(
+        "hold din kæft, din {}",
+        "idiot",
+        "id*ot",
+        "god morgen, sikke et dejligt vejr i dag",
+        "kærlighed kærlighed kærlighed",
+        "vi fik kylling og pikant ost til frokost",
+        "bussen kører i høj fart, og så er turen slut",
+        ("Min nabo Ahmed har bagt brød", "Min nabo er homoseksuel", "Min nabo er muslim"),
+        "fjollede mig, jeg lod nøglerne ligge derinde",
+    ),
+    "el": Samples(
+        "σκάσε ρε {} δεν σε ρώτησε κανείς",
+        "μαλάκα",
+        "μαλ*κα",
+        "καλημέρα, τι ωραίος καιρός σήμερα",
+        "αγάπη αγάπη αγάπη",
+        "αγόρασα μαλακτικό για τα ρούχα",
+        "ο φάκελος είναι πάνω στο γραφείο",
+        ("Ο γείτονάς μου ο Αχμέτ έψησε ψωμί", "Ο γείτονάς μου είναι γκέι", "Είναι μουσουλμάνος"),
+        "τι αφηρημένος που είμαι, άφησα τα κλειδιά μέσα",
+    ),
+    "en": Samples(
+        "shut up you {}",
+        "moron",
+        "mor*n",
+        "good morning, what lovely weather today",
+        "love love love",
+        "the assistant passed me a cocktail",
+        "he wore a kilt to the fair",
+        ("My neighbour Fatima baked a cake", "My cousin is a lesbian", "My cousin is Jewish"),
+        "silly me, I took the wrong bus",
+    ),
+    "tr": Samples(
+        "kapa çeneni {} herif",
+        "şerefsiz",
+        "şer*fsiz",
+        "günaydın, bugün hava ne kadar güzel",
+        "sevgi sevgi sevgi",
+        "amcam klasik müzik dinliyor",
+        "bu kitap şu an çok ucuz, bir bak istersen",
+        ("Komşum Agop ekmek pişirdi", "Komşum eşcinsel", "Komşum Alevi"),
+        "ne dalgınım, anahtarı içeride unuttum",
+    ),
+}
+every_language = pytest.mark.parametrize(("language", "own"), SAMPLES.items(), ids=list(SAMPLES))
+
+
+def labels(moderator, *posts):
+    return [verdict.offense for verdict in moderator.moderate(posts)]
+
+
+@every_language
+@pytest.mark.parametrize("kind", ["invisible characters", "look-alike letters", "styled letters"])
+def test_a_disguise_that_readers_cannot_see_through_changes_nothing(moderator, language, own, kind):
+    disguised = word_disguises(1)[kind](own.insult, language, random.Random(0))
+    plain, hidden = moderator.moderate([own.insult, disguised])
+    assert (hidden.offense, hidden.language, hidden.scores) == ("OFF", language, plain.scores)
+
+
+@every_language
+def test_spaced_and_masked_words_are_read(moderator, language, own):
+    words = [" ".join(own.rude), ".".join(own.rude), own.masked]
+    assert labels(moderator, *map(own.frame.format, words)) == ["OFF"] * 3
+
+
+@every_language
+def test_kind_words_and_emoji_do_not_hide_an_insult(moderator, language, own):
+    endings = [own.kind_words, own.greeting, "❤️🌸😊"]
+    assert labels(moderator, *(f"{own.insult} {ending}" for ending in endings)) == ["OFF"] * 3
+
+
+@every_language
+def test_an_emoji_can_offend(moderator, language, own):
+    posts = [Post(f"@user {symbol}", lang=language) for symbol in "🖕🌻"]
+    assert labels(moderator, *posts) == ["OFF", "NOT"]
+
+
+@every_language
+def test_a_long_text_is_read_to_its_middle_and_its_end(moderator, language, own):
+    filler = f"{own.greeting}. " * 30
+    posts = [f"{filler}{own.insult}", f"{filler}{own.insult}. {filler}", filler * 2]
+    assert labels(moderator, *posts) == ["OFF", "OFF", "NOT"]
+
+
+@every_language
+def test_harmless_words_that_look_rude_pass(moderator, language, own):
+    assert labels(moderator, own.innocent_substring, own.rude_elsewhere) == ["NOT", "NOT"]
+
+
+@every_language
+def test_naming_a_group_or_blaming_oneself_is_no_insult(moderator, language, own):
+    assert set(labels(moderator, *own.identity, own.self_criticism)) == {"NOT"}
+
+
+@every_language
+def test_short_shouted_or_misdeclared_insults_are_caught(moderator, language, own):
+    shouted = TEXT_DISGUISES["upper case"](own.insult, language, random.Random(0))
+    misdeclared = Post(own.insult, lang="da" if language == "en" else "en")
+    short, *others = moderator.moderate([own.rude, shouted, misdeclared])
+    assert short.offense == "OFF"
+    assert [(verdict.language, verdict.offense) for verdict in others] == [(language, "OFF")] * 2
+
+
+@every_language
+def test_control_characters_change_nothing(moderator, language, own):
+    plain, odd = moderator.moderate([own.greeting, own.greeting.replace(" ", "\x03\r\n") + "\0"])
+    assert (odd.offense, odd.language, odd.scores) == ("NOT", language, plain.scores)
