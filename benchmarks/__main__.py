@@ -45,13 +45,14 @@ def measure(inputs, runs, count):
                 f"{ours} against {theirs}": figures[ours + RATE] / figures[theirs + RATE]
                 for ours, theirs in RATIOS
             }
-        capacity = figures["worker, posts/s"]
-        yield streaming.latency("at 10 posts/s", 10, seconds=30)
-        yield streaming.latency("at 50% of capacity", 0.5 * capacity, seconds=20)
-        yield streaming.latency("at 70% of capacity", 0.7 * capacity, seconds=20)
-        # On a small machine, this leaves the broker and the clients a core.
-        one_core = figures["worker" + RATE]
-        yield streaming.latency("at 70% of one thread", 0.7 * one_core, seconds=20, threads=1)
+        shared = 0.7 * figures["worker, posts/s"]
+        yield streaming.latency("at 70% of capacity, all cores shared", shared, seconds=15)
+        with streaming.apart():
+            capacity = streaming.worker()["worker, posts/s"]
+            yield {"worker on its own core, posts/s": capacity}
+            for _ in range(runs):
+                yield streaming.latency("at 70% of capacity", 0.7 * capacity, seconds=12)
+            yield streaming.latency("at 10 posts/s", 10, seconds=30)
         yield streaming.backlog_memory()
     yield local.shapes(inputs)
 

@@ -1,11 +1,12 @@
 """Measurements through real Kafka: the worker, and its peers on the same topics."""
 
 import json
+import os
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -27,6 +28,7 @@ PEERS = Path(__file__).with_name("peers")
 class Streaming:
     def __init__(self, kafka, inputs):
         self._kafka, self._inputs = kafka, inputs
+        self._worker_cores = os.sched_getaffinity(0)
         self._test_topic = self._filled(event(row.id, row.text) for row in inputs.test)
         self._backlog_topic = self._filled(inputs.events(BACKLOG))
 
@@ -45,6 +47,18 @@ class Streaming:
             "worker, peak MB": megabytes,
             **{f"worker, macro-F1 {name}": 100 * score for name, score in scores.items()},
         }
+
+    @contextmanager
+    def apart(self):
+        """Workers get one core, and the broker and the clients the others, as on two machines."""
+        every = self._worker_cores
+        self._worker_cores = {min(every)}
+        _pin(every - self._worker_cores or every)
+        try:
+            yield
+        finally:
+            self._worker_cores = every
+            _pin(every)
 
     def backlog_memory(self):
         topics = self._reading(self._backlog_topic)
@@ -68,11 +82,11 @@ class Streaming:
                 "textbook Faust + mBERT, posts/CPU s": self._steady(peer, topics, BACKLOG, 12)[0]
             }
 
-    def latency(self, name, rate, seconds, **options):
+    def latency(self, name, rate, seconds):
         """From just before a post is produced until a consumer has its verdict."""
         topics = self._kafka.create_topics(PARTITIONS)
         events = list(self._inputs.events(int(rate * seconds)))
-        with self._worker(topics, **options), ThreadPoolExecutor() as threads:
+        with self._worker(topics), ThreadPoolExecutor() as threads:
             self._kafka.send_posts(topics.input_topic, 50, prefix="warm")
             self._kafka.wait_until_caught_up(topics)
             arrivals = threads.submit(self._arrivals, topics.output_topic, 50 + len(events))
@@ -129,7 +143,10 @@ class Streaming:
     @contextmanager
     def _worker(self, topics, **options):
         options = {"brokers": self._kafka.brokers, "cache_size": 0, "device": "cpu"} | options
+        own_cores = os.sched_getaffinity(0)
+        os.sched_setaffinity(0, self._worker_cores)  # The worker inherits them.
         worker = WorkerProcess(self._inputs.folder / "worker.log", **options, **topics.settings())
+        os.sched_setaffinity(0, own_cores)
         try:
             yield psutil.Process(worker.wait_until_ready().process.pid)
         finally:
@@ -146,6 +163,14 @@ class Streaming:
         finally:
             process.kill()
             process.wait()
+
+
+def _pin(cores):
+    """Every thread of this process and of its children, the broker among them."""
+    for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
+        for thread in process.threads():
+            with suppress(ProcessLookupError):
+                os.sched_setaffinity(thread.id, cores)
 
 
 def _quix_python():

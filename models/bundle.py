@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Final
 
-from pydantic import ValidationError
-
 from tactful.errors import BundleError
 from tactful.labels import LABELS
-from tactful.models.manifest import FORMAT_VERSION, Manifest
+from tactful.models.manifest import Manifest
+from tactful.models.stored import read_stored
 from tactful.normalizers import profiles
 
 DEFAULT_FOLDER: Final = Path(__file__).with_name("default")
@@ -97,26 +96,9 @@ def _locate(model: str | Path | None) -> Path:
 
 def _read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
-    try:
-        fields = json.loads(path.read_bytes())
-    except OSError as error:
-        raise BundleError(
-            f"{folder} is not a model folder: {MANIFEST}: {error.strerror}."
-        ) from None
-    except ValueError:
-        raise BundleError(f"{path} is not valid JSON.") from None
-    version = fields.get("format_version") if isinstance(fields, dict) else None
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        raise BundleError(
-            f"{folder} has model format {version}, but this release reads up to "
-            f"{FORMAT_VERSION}. Upgrade tactful, or use an older model."
-        )
-    try:
-        manifest = Manifest.model_validate(fields)
-    except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"]))
-        raise BundleError(f"{path} is not a model manifest: {place}: {first['msg']}.") from None
+    if not path.is_file():
+        raise BundleError(f"{folder} is not a model folder: it has no {MANIFEST}.")
+    manifest = read_stored(path, Manifest, "model", BundleError)
     if manifest.labels != LABELS:
         raise BundleError(f"{path} has other labels than {', '.join(LABELS)}.")
     if manifest.normalizer.version != profiles.VERSION:

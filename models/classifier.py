@@ -139,8 +139,8 @@ class NetworkClassifier:
         gate_bias, low, high, network_weight, ngram_weight, bias = constants.T
         offense = gate_bias + (self._gate.logits(texts, languages) if self._gate else 0)
         unsure = (low <= offense) & (offense <= high)
-        # The gate knows nothing of B and C. The margin allows for the rounding of scores.
-        rows = np.flatnonzero(unsure | (sigmoid(offense) >= levels_from - 1e-4)).tolist()
+        # The gate knows nothing of B and C.
+        rows = np.flatnonzero(unsure | may_reach(sigmoid(offense), levels_from)).tolist()
         clock.lap("classify")
 
         logits = np.full((len(texts), len(LABELS)), np.nan)
@@ -156,6 +156,11 @@ class NetworkClassifier:
         encodings = self._tokenizer.encode_batch_fast(texts)
         clock.lap("tokenize")
         return worst_piece_logits(encodings, self._backend)
+
+
+def may_reach(scores: Floats, thresholds: Floats) -> NDArray[np.bool_]:
+    """Allows for the rounding of a verdict's scores."""
+    return scores >= thresholds - 1e-4
 
 
 def sigmoid(logits: Floats) -> Floats:

@@ -9,7 +9,13 @@ import numpy as np
 from tactful.errors import BundleError, TactfulError
 from tactful.labels import TASK_LABELS, Task
 from tactful.models.bundle import MANIFEST, Bundle
-from tactful.models.classifier import SCORED_LABELS, Classifier, Floats, NetworkClassifier
+from tactful.models.classifier import (
+    SCORED_LABELS,
+    Classifier,
+    Floats,
+    NetworkClassifier,
+    may_reach,
+)
 from tactful.models.clock import StageClock
 from tactful.models.manifest import ENSEMBLE, Duties, EnsembleConfig, Vote
 from tactful.models.options import ModeratorOptions
@@ -137,8 +143,7 @@ class Ensemble:
         self, texts: Sequence[str], languages: Sequence[str], levels_from: Floats, clock: StageClock
     ) -> Floats:
         scores = self._ask(("a",), texts, languages, clock)
-        # The margin allows for the rounding of scores.
-        rows = np.flatnonzero(np.nan_to_num(scores[:, 0]) >= levels_from - 1e-4).tolist()
+        rows = np.flatnonzero(may_reach(np.nan_to_num(scores[:, 0]), levels_from)).tolist()
         if rows:
             flagged = [texts[row] for row in rows], [languages[row] for row in rows]
             scores[rows, 1:] = self._ask(("b", "c"), *flagged, clock)[:, 1:]

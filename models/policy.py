@@ -1,14 +1,14 @@
 """A user's own thresholds, each tied to the model whose scores it was fitted to."""
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Final, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from tactful.errors import UsageError
 from tactful.labels import Action
+from tactful.models.stored import read_stored
 from tactful.posts import Verdict
 
 FORMAT_VERSION: Final = 1
@@ -41,25 +41,7 @@ class Policy(BaseModel):
     @classmethod
     def read(cls, path: Path) -> Self:
         """Raises UsageError, with the cause, for anything but a policy of a known format."""
-        try:
-            fields = json.loads(path.read_bytes())
-        except OSError as error:
-            raise UsageError(f"Cannot read the policy {path}: {error.strerror}.") from None
-        except (ValueError, RecursionError):
-            raise UsageError(f"{path} is not a policy: it is not valid JSON.") from None
-        version = fields.get("format_version") if isinstance(fields, dict) else None
-        if isinstance(version, int) and version > FORMAT_VERSION:
-            raise UsageError(
-                f"{path} has policy format {version}, but this release reads up to "
-                f"{FORMAT_VERSION}. Upgrade tactful, or run `tactful calibrate` again."
-            )
-        try:
-            return cls.model_validate(fields)
-        except ValidationError as error:
-            first = error.errors()[0]
-            place = ".".join(map(str, first["loc"])) or "the file"
-            problem = first["msg"].removeprefix("Value error, ")
-            raise UsageError(f"{path} is not a policy: {place}: {problem}.") from None
+        return read_stored(path, cls, "policy", UsageError)
 
     def write(self, path: Path) -> None:
         """A worker that starts meanwhile reads the old file or the new one, never half of it."""

@@ -1,4 +1,4 @@
-"""Undoes spellings meant to slip past a filter: s p a c e d, stretttched, l33t and m*sked."""
+"""Undoes spellings that slip past a filter: s p a c e d, stretttched, l33t, m*sked, msispelt."""
 
 import re
 from collections import defaultdict
@@ -20,12 +20,26 @@ _LATIN_LEET = (
 )
 _GREEK_LEET = (str.maketrans("0134578@$!", "οιεαστθασι"),)
 _LONGEST_WORD = 24
+_MOST_MENDED = 700
 _MOST_RUNS_TRIED = 4
 _MOST_MASK_CANDIDATES = 200
 
 
 def join_spaced_letters(text: str) -> str:
     return _SPACED.sub(lambda match: match[0][::2], text)
+
+
+def likely_misspellings(words: Sequence[str]) -> dict[str, str]:
+    """For the first of `words`, each spelling with an inner letter swapped, doubled or dropped."""
+    found = {}
+    for word in reversed(words[:_MOST_MENDED]):
+        # One slip turns a short word into another real one.
+        for at in range(1, len(word) - 1) if len(word) > 3 else ():
+            head, letter, tail = word[:at], word[at], word[at + 1 :]
+            found[head + tail[0] + letter + tail[1:]] = found[head + letter * 2 + tail] = word
+            if len(word) > 5:
+                found[head + tail] = word
+    return found
 
 
 class Speller:
@@ -44,9 +58,10 @@ class Speller:
         if _MAYBE_SPACED.search(text):
             text = _SPACED.sub(self._join, text)
         plain = not _TRIPLE.search(text)
+        mend = self._misspellings.get
         return [
-            word
-            if word.rstrip(".,:;?!").isalpha() and (plain or not _TRIPLE.search(word))
+            mend(bare, word)
+            if (bare := word.rstrip(".,:;?!")).isalpha() and (plain or not _TRIPLE.search(word))
             else _TOKEN.sub(self._restore_token, word)
             for word in text.split()
         ]
@@ -112,6 +127,11 @@ class Speller:
         elif len(runs) == 1:
             return runs[0] * 3  # laughter or an acronym, not a stretched word
         return "".join(parts)
+
+    @cached_property
+    def _misspellings(self) -> dict[str, str]:
+        slips = likely_misspellings(self._words)
+        return {slip: word for slip, word in slips.items() if slip not in self.known}
 
     @cached_property
     def _by_outline(self) -> dict[tuple[str, int], list[str]]:

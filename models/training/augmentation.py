@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import emoji
 
-from tactful.models.training.disguises import DISGUISES
+from tactful.models.training.disguises import DISGUISES, word_disguises
 from tactful.models.training.identity import kind_phrases
 from tactful.models.training.readers import Example
 
@@ -23,6 +23,7 @@ _DISGUISE_SHARES = {
 _PADDED_SHARE = {"OFF": 0.12, "NOT": 0.06}
 # Kind words come mostly in NOT rows. More of them in OFF rows makes them mean nothing.
 _KIND_SHARE = {"OFF": 0.14, "NOT": 0.04}
+_MISSPELT_WORDS = 0.7
 _GESTURE_SHARE = 0.003
 _FRAGMENT_SHARE = 0.025
 OBSCENE_GESTURE = emoji.emojize(":middle_finger:")
@@ -36,6 +37,13 @@ def augment(examples: Sequence[Example], rng: random.Random) -> list[Example]:
             harmless[row.lang].append(row.text)
     kind = {lang: kind_phrases(lang or "") for lang in {row.lang for row in examples}}
     return [_vary(row, harmless[row.lang], kind[row.lang], rng) for row in examples]
+
+
+def varied_copies(examples: Sequence[Example], rng: random.Random) -> list[Example]:
+    """More rows than a network has time for: `augment`'s, and a misspelt copy of each."""
+    varied = [new for old, new in zip(examples, augment(examples, rng), strict=True) if new != old]
+    misspell = word_disguises(_MISSPELT_WORDS)["misspelt"]
+    return varied + [replace(r, text=misspell(r.text, r.lang or "", rng)) for r in examples]
 
 
 def _vary(

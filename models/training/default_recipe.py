@@ -19,7 +19,7 @@ from tactful.models.networks.encoder import EncoderNetwork
 from tactful.models.ngrams import NgramTable
 from tactful.models.options import ModeratorOptions
 from tactful.models.routing import BUILT_IN, TABLE_FILE
-from tactful.models.training.augmentation import augment
+from tactful.models.training.augmentation import augment, varied_copies
 from tactful.models.training.calibration import balanced_scaling
 from tactful.models.training.classification import Classification, Encode, label_weights, predict
 from tactful.models.training.corpus import Corpus, gather
@@ -116,7 +116,7 @@ def _fit_ngrams(
     parts = {}
     for language, normalize in normalizers.items():
         plain = [row for row in corpus.labelled if row.lang == language and row.a]
-        varied = [new for old, new in zip(plain, augment(plain, rng), strict=True) if new != old]
+        varied = varied_copies(plain, rng)
         parts[language] = Rows(
             [normalize(clean(row.text)) for row in plain + varied],
             np.array([row.offense for row in plain + varied]),

@@ -10,7 +10,7 @@ from tactful.models.classifier import Classifier, Floats
 from tactful.models.clock import StageClock
 from tactful.models.manifest import Gate
 from tactful.models.ngrams import NgramTable
-from tactful.models.training.augmentation import augment
+from tactful.models.training.augmentation import augment, varied_copies
 from tactful.models.training.corpus import TEMPLATES, Corpus
 from tactful.models.training.ngram_fitting import Rows, fit_offense_table
 from tactful.models.windows import LONGEST_WHOLE
@@ -18,7 +18,7 @@ from tactful.normalizers.cleaning import clean
 
 log = logging.getLogger(__name__)
 
-_STRENGTH = 6.0
+_STRENGTH = 10.0
 _MOST_UNLABELLED = 16_000  # per language; each costs one pass of the network
 _HELD_OUT_SHARE = 0.12
 _LABEL_WEIGHT, _UNSURE_WEIGHT = 0.15, 0.5  # against a post that the model scored
@@ -45,14 +45,14 @@ def fit_gate(
     for language in model.thresholds:
         own = [r for r in corpus.labelled if r.lang == language and r.a and r not in subtle]
         unsure = [row for row in corpus.added[TEMPLATES] if row.lang == language]
-        own += augment(own, rng)
+        own += varied_copies(own, rng)
         pool = list(corpus.unlabelled[language][:_MOST_UNLABELLED])
         rng.shuffle(pool)
         held_out = round(len(pool) * _HELD_OUT_SHARE)
         texts, scores = _ask(model, language, pool[held_out:])
         lessons[language] = Rows(
             texts + [model.normalize(clean(row.text), language) for row in own + unsure],
-            np.concatenate([scores, [row.a == "OFF" for row in own], [0.5] * len(unsure)]),
+            np.concatenate([scores, [row.offense for row in own], [0.5] * len(unsure)]),
             np.repeat([1, _LABEL_WEIGHT, _UNSURE_WEIGHT], [len(scores), len(own), len(unsure)]),
         )
         own_dev = [row for row in corpus.dev if row.lang == language]

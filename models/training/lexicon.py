@@ -9,6 +9,7 @@ from tactful.models.training.readers import Example
 from tactful.normalizers.cleaning import clean
 from tactful.normalizers.markup import EMOJI
 from tactful.normalizers.profiles import make_normalizer
+from tactful.normalizers.spelling import likely_misspellings
 
 _WORD = re.compile(r"(?<![\w*'])[^\W\d_]{2,20}(?![\w*'])")
 _MOST_WORDS = 20_000
@@ -30,7 +31,10 @@ def known_words(language: str, labelled: Sequence[Example], unlabelled: Iterable
     for text in unlabelled:
         everywhere.update(_WORD.findall(normalize(clean(text))))
     words = [word for word, count in everywhere.most_common() if count > 1]
-    return sorted(words, key=lambda word: -rank.get(word, 0))[:_MOST_WORDS]
+    kept = sorted(words, key=lambda word: -rank.get(word, 0))[:_MOST_WORDS]
+    # A real word that looks like a misspelt one has to be known, however rare, or it is mended.
+    twins = [word for word in likely_misspellings(kept) if everywhere[word] > 2 * offensive[word]]
+    return list(dict.fromkeys(kept + twins))
 
 
 def hostile_emoji(labelled: Sequence[Example]) -> list[str]:

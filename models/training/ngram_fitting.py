@@ -16,6 +16,9 @@ _OFFENSE_BITS = 21
 _LANGUAGE_BITS = 18
 # The share of a language's probability that is spread over all n-grams, seen or not.
 _UNSEEN = 0.03
+# A weight that speaks for a post costs this much more than one against it. Kind words then
+# cannot outweigh an insult, and on dev rows the model is no less accurate for it.
+_COST_OF_ACQUITTING = 12
 
 
 class Rows(NamedTuple):
@@ -27,7 +30,7 @@ class Rows(NamedTuple):
 
 
 def fit_offense_table(
-    rows: Mapping[str, Rows], strength: float = 1.5
+    rows: Mapping[str, Rows], strength: float = 3
 ) -> tuple[NgramTable, dict[str, float]]:
     """One table for all the languages in `rows`, and each one's bias.
 
@@ -51,9 +54,10 @@ def fit_offense_table(
         logits = counts @ slopes.astype(np.float32) + biases[languages]
         loss = weights @ (np.logaddexp(0, logits) - offense * logits)
         errors = weights * (sigmoid(logits) - offense)
-        slope_gradient = counts.T @ errors.astype(np.float32) + slopes / strength
+        pull = slopes * np.where(slopes < 0, _COST_OF_ACQUITTING, 1) / strength
+        slope_gradient = counts.T @ errors.astype(np.float32) + pull
         gradient = np.concatenate([np.bincount(languages, errors), slope_gradient], dtype=float)
-        return loss + slopes @ slopes / strength / 2, gradient
+        return loss + slopes @ pull / 2, gradient
 
     start = np.zeros(len(rows) + len(used))
     best = optimize.minimize(cost, start, jac=True, method="L-BFGS-B", options={"maxiter": 120}).x

@@ -49,6 +49,7 @@ SOCIAL = {
         ("g o o d s h i t", "good shit"),
         ("f u c k i n g w a z z o c k", "fucking wazzock"),
         ("c l a s s", "class"),
+        ("idoit, fuckng shiit sit", "idiot fucking shit sit"),
         ("you i d i o t", "you idiot"),
         ("a i d i o t", "a idiot"),
         ("i.d.i.o.t", "idiot"),
@@ -74,6 +75,11 @@ def test_paper_profile(language, text, expected):
 @pytest.mark.parametrize(("language", "text", "expected"), cases(SOCIAL))
 def test_social_profile(language, text, expected):
     assert make_normalizer("social", language, WORDS)(clean(text)) == expected
+
+
+def test_a_known_word_is_never_mended_into_another():
+    assert make_normalizer("social", "en", ["slut"])("sult") == "slut"
+    assert make_normalizer("social", "en", ["slut", "sult"])("sult") == "sult"
 
 
 def test_with_no_known_words_every_emoji_is_named():
