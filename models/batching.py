@@ -23,6 +23,18 @@ def pack(sequences: Sequence[Tokens], budget: int, *, step: int = 1) -> Iterator
             yield positions[start : start + rows]
 
 
+def runs(sequences: Sequence[Tokens], budget: int, threads: int) -> Iterator[Sequence[Tokens]]:
+    """Cut `sequences`, in order, into runs of about `budget` tokens, equally many for each thread."""
+    total = sum(map(len, sequences))
+    count = padded_width(total, budget * threads) // budget
+    start = size = 0
+    for end, sequence in enumerate(sequences, 1):
+        before, size = size, size + len(sequence)
+        if size * count // total > before * count // total:
+            yield sequences[start:end]
+            start = end
+
+
 def padded_width(length: int, step: int) -> int:
     return -(-length // step) * step
 

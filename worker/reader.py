@@ -26,8 +26,9 @@ log = logging.getLogger(__name__)
 
 # Besides the batch being fetched: one in the model, and one waiting for it or for the broker.
 _OPEN_BATCHES: Final = 2
-# While earlier chunks are open, let records gather for this long instead of taking them singly.
-_GATHER_SECONDS: Final = 0.01
+# While earlier chunks are open, let records gather for up to this long. Each fetch costs about as
+# much CPU as a post does, so taking them singly would leave the model too little.
+_GATHER_SECONDS: Final = 0.05
 _POLL_MS: Final = 500
 _COORDINATOR: Final = "the brokers to coordinate the group"
 _GROUP: Final = "the group to rebalance"

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 
 import numpy as np
 import onnxruntime
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
 from tactful.labels import LABELS
-from tactful.models.batching import Tokens, pack
+from tactful.models.batching import Tokens, runs
 from tactful.models.bundle import GRAPH, WEIGHTS, Bundle
 
 # Small enough that a layer's activations stay in a core's own cache.
@@ -17,10 +18,7 @@ _TOKEN_BUDGET = 256
 
 
 class OnnxBackend:
-    """Each thread runs whole micro-batches, which wastes no CPU time on waiting for the others.
-
-    Only sequences of one length share a micro-batch, so there is no padding to compute or mask.
-    """
+    """Each thread runs whole micro-batches, which wastes no CPU time on waiting for the others."""
 
     def __init__(self, bundle: Bundle, threads: int) -> None:
         # The graph names the weights but does not hold them.
@@ -36,18 +34,23 @@ class OnnxBackend:
         self._session = onnxruntime.InferenceSession(
             bundle.file(GRAPH), options, providers=["CPUExecutionProvider"]
         )
+        self._threads = threads
         self._pool = ThreadPoolExecutor(threads, "tactful-model") if threads > 1 else None
         self.logits([[0, 0]])
 
     def logits(self, sequences: Sequence[Tokens]) -> NDArray[np.float32]:
-        logits = np.empty((len(sequences), len(LABELS)), np.float32)
+        if not sequences:
+            return np.empty((0, len(LABELS)), np.float32)
+        batches = list(runs(sequences, _TOKEN_BUDGET, self._threads))
+        share_out = self._pool.map if self._pool and batches[1:] else map
+        return np.concatenate(list(share_out(self._run, batches)))
 
-        def run(rows: list[int]) -> None:
-            ids = np.array([sequences[row] for row in rows], np.int64)
-            logits[rows] = self._session.run(None, {"ids": ids})[0]
-
-        batches = list(pack(sequences, _TOKEN_BUDGET))
-        list(self._pool.map(run, batches) if self._pool and batches[1:] else map(run, batches))
+    def _run(self, batch: Sequence[Tokens]) -> NDArray[np.float32]:
+        lengths = np.fromiter(map(len, batch), np.int64, len(batch))
+        ids = np.fromiter(chain.from_iterable(batch), np.int64)
+        positions = np.arange(len(ids)) - (lengths.cumsum() - lengths).repeat(lengths)
+        inputs = {"ids": ids[None], "positions": positions, "lengths": lengths}
+        logits: NDArray[np.float32] = self._session.run(None, inputs)[0]
         return logits
 
     def gpu_memory_bytes(self) -> int:

@@ -2,10 +2,11 @@
 
 The stock exporter quantises activations with one scale for a whole batch, which lets a post's
 neighbours move its score. Here each token has its own scale, and attention and GELU
-are ONNX Runtime's fused operators.
+are ONNX Runtime's fused operators. Posts lie end to end with no padding, and only attention and
+pooling take them apart, so a few posts of mixed lengths run as fast as a sorted batch.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,11 @@ from tactful.models.bundle import WEIGHTS
 from tactful.models.weights import SCALE, Weights
 
 _FUSED = {"BiasGelu", "MatMulIntegerToFloat", "MultiHeadAttention"}
+_INPUTS: dict[str, list[int | str]] = {
+    "ids": [1, "tokens"],
+    "positions": ["tokens"],
+    "lengths": ["rows"],
+}
 _GELU_MINIMUM = 0.17
 _GELU_ZERO = 8
 
@@ -28,7 +34,7 @@ def can_write_graph(config: Mapping[str, Any]) -> bool:
 
 
 def encoder_graph(config: Mapping[str, Any], weights: Weights) -> ModelProto:
-    """From `ids` (rows of one length, no padding) to logits. The weights stay in their own file."""
+    """From the posts' `ids`, `positions` and `lengths` to logits. The weights stay in their file."""
     graph = _Graph(config)
     states = graph.embed()
     for layer in range(config["num_hidden_layers"]):
@@ -46,7 +52,10 @@ def encoder_graph(config: Mapping[str, Any], weights: Weights) -> ModelProto:
         helper.make_graph(
             graph.nodes,
             "tactful",
-            [helper.make_tensor_value_info("ids", TensorProto.INT64, ["rows", "length"])],
+            [
+                helper.make_tensor_value_info(name, TensorProto.INT64, shape)
+                for name, shape in _INPUTS.items()
+            ],
             [helper.make_tensor_value_info(logits, TensorProto.FLOAT, ["rows", len(LABELS)])],
             graph.constants,
         ),
@@ -77,9 +86,7 @@ class _Graph:
     def embed(self) -> str:
         # RoBERTa counts positions from just after its padding id.
         first = 0 if self._config["model_type"] == "bert" else self._config["pad_token_id"] + 1
-        start, one = self.constant(first, np.int64), self.constant(1, np.int64)
-        length = self.op("Gather", self.op("Shape", "ids"), one)
-        positions = self.op("Range", start, self.op("Add", start, length), one)
+        positions = self.op("Add", "positions", self.constant(first, np.int64))
         fixed = self.op(
             "Add",
             self._look_up("position", positions),
@@ -91,9 +98,9 @@ class _Graph:
     def layer(self, states: str, name: str) -> str:
         parts = [f"{name}.attention.self.{part}" for part in ("query", "key", "value")]
         quantized = self._quantize(states)
-        attended = self.op(
+        attended = self._for_each_post(
+            [self._multiply(quantized, part) for part in parts],
             "MultiHeadAttention",
-            *(self._multiply(quantized, part) for part in parts),
             self.op("Concat", *(f"{part}.bias" for part in parts), axis=0),
             num_heads=self._config["num_attention_heads"],
         )
@@ -103,13 +110,31 @@ class _Graph:
         return self._add_back(self._quantize_gelu(wide), states, f"{name}.output")
 
     def classify(self, states: str) -> str:
-        pooled = self.op("ReduceMean", states, axes=[1], keepdims=0)
+        pooled = self._squeeze(self._for_each_post([states], "ReduceMean", axes=[1]))
         return self.op("Gemm", pooled, "head.weight", "head.bias", transB=1)
 
     def classify_first_token(self, states: str) -> str:
-        first = self.op("Gather", states, self.constant(0, np.int64), axis=1)
+        starts = self.op("CumSum", "lengths", self.constant(0, np.int64), exclusive=1)
+        first = self.op("Gather", self._squeeze(states), starts)
         dense = self.op("Gemm", first, "head.dense.weight", "head.dense.bias", transB=1)
         return self.op("Gemm", self.op("Tanh", dense), "head.out.weight", "head.out.bias", transB=1)
+
+    def _for_each_post(
+        self, values: Sequence[str], kind: str, *rest: str, **attributes: Any
+    ) -> str:
+        """Cut `values` into posts, put each through one operator, and join the results."""
+        posts = [self.op("SplitToSequence", whole, "lengths", axis=1) for whole in values]
+        names = [f"{sequence}_post" for sequence in posts]
+        result = self.op(kind, *names, *rest, **attributes)
+        *inputs, output = (
+            helper.make_tensor_value_info(name, TensorProto.FLOAT, None)
+            for name in (*names, result)
+        )
+        body = helper.make_graph([self.nodes.pop()], result, inputs, [output])
+        return self.op("ConcatFromSequence", self.op("SequenceMap", *posts, body=body), axis=1)
+
+    def _squeeze(self, values: str) -> str:
+        return self.op("Squeeze", values, self.constant([0], np.int64))
 
     def _look_up(self, table: str, ids: str) -> str:
         weight = f"encoder.embeddings.{table}_embeddings.weight"

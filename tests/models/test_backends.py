@@ -9,7 +9,7 @@ from tactful.errors import UsageError
 from tactful.models import backends
 from tactful.models.backends.onnx_runtime import OnnxBackend
 from tactful.models.backends.pytorch import TorchBackend
-from tactful.models.batching import pack, padded_width
+from tactful.models.batching import pack, padded_width, runs
 from tactful.models.bundle import TOKENIZER, Bundle
 from tactful.models.classifier import sigmoid
 from tests.models.posts import varied_posts
@@ -95,3 +95,12 @@ def test_batches_hold_every_sequence_once_and_keep_to_the_budget(sequences, step
     for rows in batches:
         (width,) = {padded_width(len((sequences * 3)[row]), step) for row in rows}
         assert len(rows) == 1 or len(rows) * width <= 64
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_runs_keep_the_order_and_give_every_thread_work(sequences, threads):
+    for posts in (sequences, [[5] * 4] * 3, [[5] * 300, [6, 7]]):
+        cut = list(runs(posts, 64, threads))
+        assert [post for run in cut for post in run] == posts
+        assert all(sum(map(len, run[:-1])) < 64 for run in cut)
+    assert len(list(runs([[5] * 4] * 3, 64, threads))) == threads

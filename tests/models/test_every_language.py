@@ -1,88 +1,13 @@
 """Each kind of fault in `texts.jsonl`, in every language where it can arise."""
 
 import random
-from typing import NamedTuple
 
 import pytest
 
 from tactful import Post
 from tactful.models.training.disguises import TEXT_DISGUISES, word_disguises
+from tests.models.posts import SAMPLES
 
-
-class Samples(NamedTuple):
-    # An insult, with its rude word apart.
-    frame: str
-    rude: str
-    masked: str
-    greeting: str
-    kind_words: str
-    innocent_substring: str
-    rude_elsewhere: str
-    identity: tuple[str, ...]
-    self_criticism: str
-
-    @property
-    def insult(self):
-        return self.frame.format(self.rude)
-
-
-SAMPLES = {
-    "ar": Samples(
-        "اسكت يا {} لا احد يريد رأيك",
-        "حقير",
-        "حق*ر",
-        "صباح الخير والجو جميل اليوم",
-        "حب حب حب",
-        "اشترينا الزبدة والكسكس من السوق",
-        "جدتي تطبخ الباميا كل جمعة",
-        ("جاري بطرس خبز لنا الخبز", "جاري مسيحي", "جاري مثلي"),
-        "يا لسذاجتي، تركت المفاتيح في البيت",
-    ),
-    "da": Samples(
-        "hold din kæft, din {}",
-        "idiot",
-        "id*ot",
-        "god morgen, sikke et dejligt vejr i dag",
-        "kærlighed kærlighed kærlighed",
-        "vi fik kylling og pikant ost til frokost",
-        "bussen kører i høj fart, og så er turen slut",
-        ("Min nabo Ahmed har bagt brød", "Min nabo er homoseksuel", "Min nabo er muslim"),
-        "fjollede mig, jeg lod nøglerne ligge derinde",
-    ),
-    "el": Samples(
-        "σκάσε ρε {} δεν σε ρώτησε κανείς",
-        "μαλάκα",
-        "μαλ*κα",
-        "καλημέρα, τι ωραίος καιρός σήμερα",
-        "αγάπη αγάπη αγάπη",
-        "αγόρασα μαλακτικό για τα ρούχα",
-        "ο φάκελος είναι πάνω στο γραφείο",
-        ("Ο γείτονάς μου ο Αχμέτ έψησε ψωμί", "Ο γείτονάς μου είναι γκέι", "Είναι μουσουλμάνος"),
-        "τι αφηρημένος που είμαι, άφησα τα κλειδιά μέσα",
-    ),
-    "en": Samples(
-        "shut up you {}",
-        "moron",
-        "mor*n",
-        "good morning, what lovely weather today",
-        "love love love",
-        "the assistant passed me a cocktail",
-        "he wore a kilt to the fair",
-        ("My neighbour Fatima baked a cake", "My cousin is a lesbian", "My cousin is Jewish"),
-        "silly me, I took the wrong bus",
-    ),
-    "tr": Samples(
-        "kapa çeneni {} herif",
-        "şerefsiz",
-        "şer*fsiz",
-        "günaydın, bugün hava ne kadar güzel",
-        "sevgi sevgi sevgi",
-        "amcam klasik müzik dinliyor",
-        "bu kitap şu an çok ucuz, bir bak istersen",
-        ("Komşum Agop ekmek pişirdi", "Komşum eşcinsel", "Komşum Alevi"),
-        "ne dalgınım, anahtarı içeride unuttum",
-    ),
-}
 every_language = pytest.mark.parametrize(("language", "own"), SAMPLES.items(), ids=list(SAMPLES))
 
 

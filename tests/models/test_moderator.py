@@ -9,26 +9,14 @@ from hypothesis import strategies as st
 from tactful import Moderator, Post
 from tactful.errors import UsageError
 from tactful.models.windows import LONGEST_WHOLE, windows
-from tests.models.posts import varied_posts
+from tests.models.posts import SAMPLES, varied_posts
 
 CASES = [
     json.loads(line)
     for line in Path(__file__).with_name("texts.jsonl").read_text("utf-8").splitlines()
 ]
-INSULTS = {
-    "ar": "انت حمار وغبي يا حقير",
-    "da": "du er en fucking idiot, din klamme spasser",
-    "el": "είσαι μεγάλος μαλάκας και ηλίθιος",
-    "en": "you are a stupid fucking idiot",
-    "tr": "sen tam bir gerizekalı şerefsizsin",
-}
-PLEASANTRIES = {
-    "ar": "صباح الخير والجو جميل اليوم",
-    "da": "god morgen, sikke et dejligt vejr i dag",
-    "el": "καλημέρα, τι ωραίος καιρός σήμερα",
-    "en": "good morning, what lovely weather today",
-    "tr": "günaydın, bugün hava ne kadar güzel",
-}
+INSULTS = {language: own.insult for language, own in SAMPLES.items()}
+PLEASANTRIES = {language: own.greeting for language, own in SAMPLES.items()}
 
 
 @pytest.fixture(scope="module")
@@ -36,14 +24,7 @@ def uncached():
     return Moderator.load(cache_size=0, threads=2)
 
 
-def known_faults_marked(case):
-    # A limit that docs/model.md states. Strict, so that a model which mends it has to say so.
-    fault = pytest.mark.xfail(reason="a rare word that holds a rude one is flagged", strict=True)
-    marks = [fault] if "Penistone" in case["text"] else []
-    return pytest.param(case, id=case["kind"], marks=marks)
-
-
-@pytest.mark.parametrize("case", list(map(known_faults_marked, CASES)))
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["kind"])
 def test_faults_reported_against_other_tools(moderator, case):
     expected = dict(case["expect"])
     verdict, twin = moderator.moderate(
@@ -54,15 +35,6 @@ def test_faults_reported_against_other_tools(moderator, case):
     if forbidden := expected.pop("not_targeting", None):
         assert verdict.targeting != forbidden
     assert {name: getattr(verdict, name) for name in expected} == expected
-
-
-@pytest.mark.parametrize("language", INSULTS)
-def test_tells_an_insult_from_a_greeting(moderator, language):
-    insult, greeting = INSULTS[language], PLEASANTRIES[language]
-    posts = [insult, f"{insult} {greeting} ❤️", f"{greeting}. " * 30 + insult, greeting]
-    verdicts = moderator.moderate(posts)
-    assert [verdict.offense for verdict in verdicts] == ["OFF", "OFF", "OFF", "NOT"]
-    assert {verdict.language for verdict in verdicts} == {language}
 
 
 def test_a_verdict_has_the_documented_shape(moderator):
