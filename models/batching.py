@@ -24,7 +24,7 @@ def pack(sequences: Sequence[Tokens], budget: int, *, step: int = 1) -> Iterator
 
 
 def runs(sequences: Sequence[Tokens], budget: int, threads: int) -> Iterator[Sequence[Tokens]]:
-    """Cut `sequences`, in order, into runs of about `budget` tokens, equally many for each thread."""
+    """Cut `sequences`, in order, into runs of about `budget` tokens, as many for each thread."""
     total = sum(map(len, sequences))
     count = padded_width(total, budget * threads) // budget
     start = size = 0

@@ -34,7 +34,7 @@ def can_write_graph(config: Mapping[str, Any]) -> bool:
 
 
 def encoder_graph(config: Mapping[str, Any], weights: Weights) -> ModelProto:
-    """From the posts' `ids`, `positions` and `lengths` to logits. The weights stay in their file."""
+    """From the posts' `ids`, `positions` and `lengths` to logits. It holds no weights."""
     graph = _Graph(config)
     states = graph.embed()
     for layer in range(config["num_hidden_layers"]):
