@@ -15,7 +15,7 @@ _WORD = re.compile(r"(?<![\w*'])[^\W\d_]{2,20}(?![\w*'])")
 _MOST_WORDS = 20_000
 # An emoji is hostile if posts with it are OFF this much more often than their language's posts,
 # once it has been credited with a few posts at the usual rate.
-_HOSTILE_RATIO, _CREDIT = 1.4, 4
+_HOSTILE_RATIO, _CREDIT = 1.25, 4
 
 
 def known_words(language: str, labelled: Sequence[Example], unlabelled: Iterable[str]) -> list[str]:

@@ -3,7 +3,8 @@
 import logging
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -12,6 +13,7 @@ import torch
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from torch import Tensor, nn
+from transformers import PreTrainedModel
 
 from tactful.errors import TactfulError
 from tactful.models.networks.devices import torch_device
@@ -64,7 +66,8 @@ def fit(
     per_epoch = len(batches)
     total = per_epoch * settings.epochs
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=Console(stderr=True), speed_estimate_period=600) as progress:
+    progress = Progress(*columns, console=Console(stderr=True), speed_estimate_period=600)
+    with progress, _suited_to_a_cpu(network) if device.type == "cpu" else nullcontext():
         bar = progress.add_task("training", total=total, completed=run.step)
         for epoch in range(run.step // per_epoch, settings.epochs):
             batches = objective.batches(epoch) if epoch else batches
@@ -91,6 +94,23 @@ def _schedule(step: int, total: int, warmup: float) -> float:
     """The share of the peak learning rate: a linear rise, then a linear fall."""
     rise = max(1, round(total * warmup))
     return min((step + 1) / rise, (total - step) / max(1, total - rise), 1.0)
+
+
+@contextmanager
+def _suited_to_a_cpu(network: nn.Module) -> Iterator[None]:
+    """The same arithmetic in about half the time."""
+    tables = [m for m in network.modules() if isinstance(m, nn.Embedding) and not m.sparse]
+    for table in tables:
+        # A step adds its few rows to one lasting gradient, instead of allocating a whole table.
+        table.sparse, table.weight.grad = True, torch.zeros_like(table.weight)
+    for module in network.modules():
+        if isinstance(module, PreTrainedModel):
+            # The fused attention's backward pass is slow on texts this short.
+            module.set_attn_implementation("eager")
+    yield
+    for table in tables:
+        table.sparse = False
+    network.zero_grad()
 
 
 def _mixed_precision(device: torch.device) -> torch.autocast:
@@ -145,7 +165,7 @@ class _State:
             for group in optimizer.param_groups:
                 group["lr"] = self._settings.learning_rate * rate_share
             optimizer.step()
-            optimizer.zero_grad()
+            optimizer.zero_grad(set_to_none=isinstance(optimizer, torch.optim.SparseAdam))
         self.run.step += 1
         smoothed = 0.98 * self.recent_loss + 0.02 * value
         self.recent_loss = value if math.isnan(smoothed) else smoothed

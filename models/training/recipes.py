@@ -75,7 +75,7 @@ RECIPES = {
         "the built-in model: a small multilingual encoder blended with character n-grams",
         DefaultSettings,
         "default_recipe:train_default",
-        {"batch_size": 64, "learning_rate": 1.5e-4},
+        {"epochs": 3, "batch_size": 64, "learning_rate": 1.5e-4},
     ),
     "teacher": Recipe(
         "the built-in model's recipe on all of XLM-R base: to serve on a GPU, or for --teacher",
