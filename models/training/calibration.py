@@ -34,10 +34,19 @@ def calibrate(
     return fitted
 
 
-def balanced_scaling(logits: NDArray[np.floating], truths: Sequence[bool]) -> tuple[float, float]:
-    """The slope and bias that calibrate `logits` as if the two classes were equally common."""
-    fitted = LogisticRegression(class_weight="balanced").fit(logits[:, None], truths)
-    return float(fitted.coef_[0, 0]), float(fitted.intercept_[0])
+def rescaling(
+    logits: NDArray[np.floating], truths: Sequence[int], balance: float
+) -> tuple[Floats, Floats]:
+    """The matrix and biases that calibrate a task's `logits`, whose columns `truths` index.
+
+    A `balance` of 1 does so as if the classes were equally common, and 0 as they come.
+    """
+    counts = np.bincount(truths)
+    weights = dict(enumerate((counts.mean() / counts) ** balance))
+    fitted = LogisticRegression(class_weight=weights).fit(logits, truths)
+    # Two classes get one row, which is the second one's lead.
+    missing = len(counts) - len(fitted.coef_)
+    return np.pad(fitted.coef_, [(missing, 0), (0, 0)]), np.pad(fitted.intercept_, (missing, 0))
 
 
 def best_threshold(probabilities: Floats) -> float:

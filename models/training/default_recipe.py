@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from tokenizers import Tokenizer
 
-from tactful.labels import LABELS, TASK_COLUMNS, TASK_LABELS
+from tactful.labels import TASK_COLUMNS, TASK_LABELS, Task
 from tactful.models.batching import Tokens
 from tactful.models.bundle import GATE, NGRAMS, WORDS, Bundle
 from tactful.models.classifier import NetworkClassifier
@@ -20,7 +20,7 @@ from tactful.models.ngrams import NgramTable
 from tactful.models.options import ModeratorOptions
 from tactful.models.routing import BUILT_IN, TABLE_FILE
 from tactful.models.training.augmentation import augment, varied_copies
-from tactful.models.training.calibration import balanced_scaling
+from tactful.models.training.calibration import rescaling
 from tactful.models.training.classification import Classification, Encode, label_weights, predict
 from tactful.models.training.corpus import Corpus, gather
 from tactful.models.training.finishing import calibrated, scored, with_languages
@@ -40,6 +40,9 @@ log = logging.getLogger(__name__)
 # Few rows have B and C labels, so each counts for more.
 _LOWER_LEVEL_WEIGHT = 2.0
 _VARIED_ROW_WEIGHT = 0.3
+# How far the verdicts treat a task's classes as equally common. Feeds differ most in B's.
+_BALANCE: dict[Task, float] = {"b": 1, "c": 0.5}
+_START = "start.pt"
 
 
 def train_default(settings: DefaultSettings) -> None:
@@ -61,7 +64,9 @@ def train_default(settings: DefaultSettings) -> None:
     }
     objective = Classification(rows, corpus.dev, encode, weights, settings, vary=augment)
     run = fit(network, objective, settings, settings.work_folder / "network.pt")
-    _balance_targeting(network, corpus.dev + corpus.graded_dev, encode, settings)
+    _pull_back(network, settings)
+    for task in _BALANCE:
+        _rescale(network, task, corpus.dev + corpus.graded_dev, encode, settings.max_tokens)
 
     with new_model_folder(settings) as folder:
         log.info("fitting the n-grams")
@@ -89,25 +94,31 @@ def train_default(settings: DefaultSettings) -> None:
         log.info("macro-F1 on dev: %s", scored(bundle, corpus.dev).manifest.scores)
 
 
-def _balance_targeting(
-    network: EncoderNetwork, dev: Sequence[Example], encode: Encode, settings: DefaultSettings
-) -> None:
-    """Rescale task B's logits on dev rows, so that 0.5 weighs its two classes alike.
+@torch.no_grad()
+def _pull_back(network: EncoderNetwork, settings: DefaultSettings) -> None:
+    """Undo part of the training. What was merely memorised goes first (Wortsman et al., 2022)."""
+    start = torch.load(settings.work_folder / _START, weights_only=True)
+    for name, weight in network.encoder.named_parameters():
+        weight.lerp_(start[name].to(weight.device), settings.pull_back)
 
-    Class weights alone do not: the network memorises the few UNT rows, then leans to TIN.
+
+@torch.no_grad()
+def _rescale(
+    network: EncoderNetwork, task: Task, dev: Sequence[Example], encode: Encode, max_tokens: int
+) -> None:
+    """Calibrate a task's logits on dev rows.
+
+    Class weights alone do not: the network memorises the few rare rows, then leans to the rest.
     """
-    rows = [row for row in dev if row.b]
-    head = network.head
-    if len({row.b for row in rows}) < 2 or not isinstance(head, torch.nn.Linear):
+    rows = [row for row in dev if getattr(row, task)]
+    truths = [TASK_LABELS[task].index(getattr(row, task)) for row in rows]
+    head, columns = network.head, TASK_COLUMNS[task]
+    if len(set(truths)) < len(TASK_LABELS[task]) or not isinstance(head, torch.nn.Linear):
         return
-    columns = TASK_COLUMNS["b"]
-    tokens = [tokens[: settings.max_tokens] for tokens in encode(rows)]
-    untargeted, targeted = predict(network, tokens, head.weight.device)[:, columns].T
-    slope, bias = balanced_scaling(targeted - untargeted, [row.b == "TIN" for row in rows])
-    with torch.no_grad():
-        head.weight[columns] *= slope
-        head.bias[columns] *= slope
-        head.bias[LABELS.index("TIN")] += bias
+    logits = predict(network, [tokens[:max_tokens] for tokens in encode(rows)], head.weight.device)
+    mix, bias = map(head.weight.new_tensor, rescaling(logits[:, columns], truths, _BALANCE[task]))
+    head.weight[columns] = mix @ head.weight[columns]
+    head.bias[columns] = mix @ head.bias[columns] + bias
 
 
 def _fit_ngrams(
@@ -159,4 +170,5 @@ def _starting_point(
     path.parent.mkdir(parents=True, exist_ok=True)
     saved = {"config": network.config, "tokenizer": tokenizer.to_str(), "words": words}
     path.write_text(json.dumps(saved))
+    torch.save(network.encoder.state_dict(), settings.work_folder / _START)
     return network, tokenizer, words

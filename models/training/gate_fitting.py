@@ -22,6 +22,7 @@ _STRENGTH = 10.0
 _MOST_UNLABELLED = 16_000  # per language; each costs one pass of the network
 _HELD_OUT_SHARE = 0.12
 _LABEL_WEIGHT, _UNSURE_WEIGHT = 0.15, 0.5  # against a post that the model scored
+_FEWEST_ROWS = 30  # of each verdict, to vouch for the gate
 _NEVER = 99.0
 
 
@@ -56,7 +57,8 @@ def fit_gate(
             np.repeat([1, _LABEL_WEIGHT, _UNSURE_WEIGHT], [len(scores), len(own), len(unsure)]),
         )
         own_dev = [row for row in corpus.dev if row.lang == language]
-        varied = [row.text for row in own_dev + augment(own_dev, rng)]
+        graded = [row for row in corpus.graded_dev if row.lang == language]
+        varied = [row.text for row in own_dev + augment(own_dev, rng) + graded]
         checks[language] = _ask(model, language, varied + pool[:held_out])
 
     table, biases = fit_offense_table(lessons, _STRENGTH)
@@ -85,7 +87,7 @@ def _ask(model: Classifier, language: str, raw: Sequence[str]) -> tuple[list[str
 def _bounds(logits: Floats, scores: Floats, threshold: float, misses: float) -> tuple[float, float]:
     flagged = scores >= threshold
     allowed = int(misses * flagged.sum())
-    if not allowed or allowed >= (~flagged).sum():  # Too few rows to vouch for the gate.
+    if min(flagged.sum(), (~flagged).sum() - allowed) < _FEWEST_ROWS:
         return -_NEVER, _NEVER
     # A gate that is sure also leaves room for a user's own, different threshold.
     edge = np.log(threshold / (1 - threshold))

@@ -58,6 +58,7 @@ _TEACHER = {
     "width": 3072,
     "vocabulary_size": 120_000,
     "dropout": 0.1,
+    "pull_back": 0,
     "epochs": 3,
     "learning_rate": 2e-5,
     "keep": "best",

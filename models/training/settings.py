@@ -97,6 +97,9 @@ class DefaultSettings(TrainSettings):
     width: int = Field(768, ge=1, description="how many feed-forward units to keep in a layer")
     vocabulary_size: int = Field(58_000, ge=100, description="how many of its pieces to keep")
     dropout: float = Field(0, ge=0, lt=1, description="on a CPU, any costs 40% of a step")
+    pull_back: float = Field(
+        0.25, ge=0, lt=1, description="how far the trained encoder moves back to its start"
+    )
     normalizer: Profile = Field("social", description="the normaliser profile")
     written_share: float = Field(
         1, ge=0, le=1, description="share of the project's model-labelled sentences to train on"
@@ -110,5 +113,5 @@ class DefaultSettings(TrainSettings):
     teacher: str | None = Field(None, description="a model folder that labels those posts")
     teacher_rows: int = Field(20_000, ge=1, description="posts it labels in each language")
     gate_misses: float = Field(
-        0.02, ge=0, lt=0.5, description="share of OFF verdicts the gate may lose; 0 for no gate"
+        0.01, ge=0, lt=0.5, description="share of OFF verdicts the gate may lose; 0 for no gate"
     )

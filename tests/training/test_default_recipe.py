@@ -1,4 +1,9 @@
+import numpy as np
+import pytest
+from scipy.special import softmax
+
 from tactful.models.bundle import GATE, GRAPH, NGRAMS, Bundle
+from tactful.models.training.calibration import rescaling
 from tests.training.tiny import accuracy, labelled, moderate
 
 
@@ -26,3 +31,19 @@ def test_the_gate_does_not_cost_an_offensive_post_its_target(tiny_default):
     verdicts = moderate(tiny_default, labelled("en", 100, seed=9))
     assert {v.offense for v in verdicts} == {"OFF", "NOT"}
     assert all((v.targeting is None) == (v.offense == "NOT") for v in verdicts)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_rescaling_tames_overconfident_logits_and_can_even_out_the_classes(classes):
+    rng = np.random.default_rng(0)
+    truths = rng.choice(classes, 6000, p=[0.9, 0.1] if classes == 2 else [0.7, 0.2, 0.1])
+    logits = 10 * (np.eye(classes)[truths] + rng.normal(size=(6000, classes)))
+
+    def rescaled(balance):
+        mix, bias = rescaling(logits, truths, balance)
+        return softmax(logits @ mix.T + bias, axis=1)
+
+    honest = rescaled(0)
+    assert honest.max(1).mean() == pytest.approx((honest.argmax(1) == truths).mean(), abs=0.02)
+    recalls = [(rescaled(1).argmax(1)[truths == label] == label).mean() for label in range(classes)]
+    assert max(recalls) - min(recalls) < 0.08
