@@ -1,9 +1,11 @@
 """Varies training rows so that a model learns what does not change a label."""
 
 import random
+import tomllib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import emoji
 
@@ -26,6 +28,8 @@ _KIND_SHARE = {"OFF": 0.14, "NOT": 0.04}
 _MISSPELT_WORDS = 0.7
 _GESTURE_SHARE = 0.003
 _FRAGMENT_SHARE = 0.025
+_INNOCENT = Path(__file__).with_name("written") / "innocent.toml"
+_INNOCENT_CONTEXTS = (0, 0, 3)  # words before it
 OBSCENE_GESTURE = emoji.emojize(":middle_finger:")
 
 
@@ -44,6 +48,16 @@ def varied_copies(examples: Sequence[Example], rng: random.Random) -> list[Examp
     varied = [new for old, new in zip(examples, augment(examples, rng), strict=True) if new != old]
     misspell = word_disguises(_MISSPELT_WORDS)["misspelt"]
     return varied + [replace(r, text=misspell(r.text, r.lang or "", rng)) for r in examples]
+
+
+def innocent_rows(examples: Sequence[Example], language: str, rng: random.Random) -> list[Example]:
+    """Harmless words that hold a rude one, alone and among the words of harmless `examples`."""
+    harmless = [row.text for row in examples if row.a == "NOT"] or [""]
+    return [
+        Example(f"{_fragment(rng.choice(harmless), size, rng)} {word}", language, "NOT", None, None)
+        for word in tomllib.loads(_INNOCENT.read_text("utf-8")).get(language, "").split()
+        for size in _INNOCENT_CONTEXTS
+    ]
 
 
 def _vary(

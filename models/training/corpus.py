@@ -31,6 +31,8 @@ class Corpus:
     # Model-labelled, and from other sources than `dev`.
     graded_dev: list[Example]
     unlabelled: dict[str, list[str]]
+    # Every template with every term. The network has time for only a sample, which is in `added`.
+    templates: list[Example]
 
     @property
     def languages(self) -> list[str]:
@@ -92,11 +94,12 @@ def gather(settings: DefaultSettings) -> Corpus:
         )
     written = (row for path in sorted(_WRITTEN.glob("*.tsv")) for row in read_examples(path))
     added["written posts (model-labelled)"] = share(fair(written), 1)
-    added[TEMPLATES] = share(fair(_templates()), _FILLED_SHARE)
+    templates = fair(_templates())
+    added[TEMPLATES] = share(templates, _FILLED_SHARE)
     unlabelled = {
         code: [r.text for r in own[:_MOST_UNLABELLED]] for code, own in by_language.items()
     }
-    return Corpus(dataset.train, added, dataset.dev, grades.dev, unlabelled)
+    return Corpus(dataset.train, added, dataset.dev, grades.dev, unlabelled, share(templates, 1))
 
 
 def _templates() -> list[Example]:

@@ -19,7 +19,7 @@ from tactful.models.networks.encoder import EncoderNetwork
 from tactful.models.ngrams import NgramTable
 from tactful.models.options import ModeratorOptions
 from tactful.models.routing import BUILT_IN, TABLE_FILE
-from tactful.models.training.augmentation import augment, varied_copies
+from tactful.models.training.augmentation import augment, innocent_rows, varied_copies
 from tactful.models.training.calibration import rescaling
 from tactful.models.training.classification import Classification, Encode, label_weights, predict
 from tactful.models.training.corpus import Corpus, gather
@@ -40,6 +40,8 @@ log = logging.getLogger(__name__)
 # Few rows have B and C labels, so each counts for more.
 _LOWER_LEVEL_WEIGHT = 2.0
 _VARIED_ROW_WEIGHT = 0.3
+# Half the templates are abusive. Weighed alike, they would teach that naming a group is suspect.
+_TEMPLATE_WEIGHT = {"NOT": 0.25, "OFF": 0.15}
 # How far the verdicts treat a task's classes as equally common. Feeds differ most in B's.
 _BALANCE: dict[Task, float] = {"b": 1, "c": 0.5}
 _START = "start.pt"
@@ -127,11 +129,15 @@ def _fit_ngrams(
     parts = {}
     for language, normalize in normalizers.items():
         plain = [row for row in corpus.labelled if row.lang == language and row.a]
-        varied = varied_copies(plain, rng)
+        weighted = [(row, 1.0) for row in plain + innocent_rows(plain, language, rng)]
+        weighted += [(row, _VARIED_ROW_WEIGHT) for row in varied_copies(plain, rng)]
+        weighted += [
+            (row, _TEMPLATE_WEIGHT[row.a or ""]) for row in corpus.templates if row.lang == language
+        ]
         parts[language] = Rows(
-            [normalize(clean(row.text)) for row in plain + varied],
-            np.array([row.offense for row in plain + varied]),
-            np.array([1.0] * len(plain) + [_VARIED_ROW_WEIGHT] * len(varied)),
+            [normalize(clean(row.text)) for row, _ in weighted],
+            np.array([row.offense for row, _ in weighted]),
+            np.array([weight for _, weight in weighted]),
         )
     return fit_offense_table(parts)[0]
 

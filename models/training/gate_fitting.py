@@ -10,7 +10,7 @@ from tactful.models.classifier import Classifier, Floats
 from tactful.models.clock import StageClock
 from tactful.models.manifest import Gate
 from tactful.models.ngrams import NgramTable
-from tactful.models.training.augmentation import augment, varied_copies
+from tactful.models.training.augmentation import augment, innocent_rows, varied_copies
 from tactful.models.training.corpus import TEMPLATES, Corpus
 from tactful.models.training.ngram_fitting import Rows, fit_offense_table
 from tactful.models.windows import LONGEST_WHOLE
@@ -46,11 +46,12 @@ def fit_gate(
     for language in model.thresholds:
         own = [r for r in corpus.labelled if r.lang == language and r.a and r not in subtle]
         unsure = [row for row in corpus.added[TEMPLATES] if row.lang == language]
+        innocent = [row.text for row in innocent_rows(own, language, rng)]
         own += varied_copies(own, rng)
         pool = list(corpus.unlabelled[language][:_MOST_UNLABELLED])
         rng.shuffle(pool)
         held_out = round(len(pool) * _HELD_OUT_SHARE)
-        texts, scores = _ask(model, language, pool[held_out:])
+        texts, scores = _ask(model, language, pool[held_out:] + innocent)
         lessons[language] = Rows(
             texts + [model.normalize(clean(row.text), language) for row in own + unsure],
             np.concatenate([scores, [row.offense for row in own], [0.5] * len(unsure)]),

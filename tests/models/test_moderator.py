@@ -122,9 +122,14 @@ def test_any_texts_get_a_verdict_each(moderator, texts):
     assert all((verdict.offense is None) == (verdict.status != "scored") for verdict in verdicts)
 
 
-@given(st.lists(st.integers(1, 20), min_size=1, max_size=200))
-def test_windows_are_short_and_keep_every_pair_of_neighbouring_words(lengths):
-    words = [str(number).ljust(length, "x") for number, length in enumerate(lengths)]
+def test_a_sentence_of_a_long_text_is_a_window_of_its_own():
+    filler = " ".join(f"this is harmless line {number}." for number in range(20))
+    assert "what a clown you are!" in windows(f"{filler} what a clown you are! {filler}")
+
+
+@given(st.lists(st.tuples(st.integers(1, 20), st.sampled_from("xxxxx.")), min_size=1, max_size=200))
+def test_windows_are_short_and_keep_every_pair_of_neighbouring_words(shapes):
+    words = [str(number).ljust(length, "x") + end for number, (length, end) in enumerate(shapes)]
     found = windows(" ".join(words))
     assert max(map(len, found)) <= LONGEST_WHOLE
     for at in range(len(words)):
