@@ -30,7 +30,7 @@ _ALIEN_FIT = 2.0
 _WORDS_IF_SURE, _WORDS_IF_GUESSING, _WORDS_IF_NEAR_DANISH = 4, 7, 20
 _NEAR_DANISH = ("nn", "no", "sv")
 # What a declared language is worth, as log-likelihood: it settles a word, but not a sentence.
-_HINT_WEIGHT = 8.0
+_HINT_WEIGHT = 10.0
 
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
 _RESPELT_WORD = re.compile(r"(?<![\w*$])[^\W\d]*+[\d*$][\w*$]*")

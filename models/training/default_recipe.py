@@ -39,9 +39,9 @@ log = logging.getLogger(__name__)
 
 # Few rows have B and C labels, so each counts for more.
 _LOWER_LEVEL_WEIGHT = 2.0
-_VARIED_ROW_WEIGHT = 0.3
+_VARIED_ROW_WEIGHT, _INNOCENT_WEIGHT = 0.3, 2.5
 # Half the templates are abusive. Weighed alike, they would teach that naming a group is suspect.
-_TEMPLATE_WEIGHT = {"NOT": 0.25, "OFF": 0.15}
+_TEMPLATE_WEIGHT = {"NOT": 0.4, "OFF": 0.2}
 # How far the verdicts treat a task's classes as equally common. Feeds differ most in B's.
 _BALANCE: dict[Task, float] = {"b": 1, "c": 0.5}
 _START = "start.pt"
@@ -129,7 +129,8 @@ def _fit_ngrams(
     parts = {}
     for language, normalize in normalizers.items():
         plain = [row for row in corpus.labelled if row.lang == language and row.a]
-        weighted = [(row, 1.0) for row in plain + innocent_rows(plain, language, rng)]
+        weighted = [(row, 1.0) for row in plain]
+        weighted += [(row, _INNOCENT_WEIGHT) for row in innocent_rows(plain, language, rng)]
         weighted += [(row, _VARIED_ROW_WEIGHT) for row in varied_copies(plain, rng)]
         weighted += [
             (row, _TEMPLATE_WEIGHT[row.a or ""]) for row in corpus.templates if row.lang == language
