@@ -32,7 +32,7 @@ def make_normalizer(profile: Profile, language: str, words: Sequence[str] = ()) 
     rules = rules_for(language)
     if profile == "paper":
         return partial(_paper, rules)
-    return partial(_social, rules, Speller(words))
+    return partial(_social, rules, Speller(words, rules.plain_keyboard))
 
 
 def _paper(rules: LanguageRules, text: str) -> str:

@@ -12,6 +12,8 @@ class LanguageRules:
     capitals: Mapping[str, str] = field(default_factory=lambda: {"İ": "i"})
     # Spellings that writers use interchangeably, so that folding them loses no meaning.
     variants: Mapping[str, str] = field(default_factory=dict)
+    # What people type for the letters that their keyboard lacks.
+    plain_keyboard: Mapping[str, str] = field(default_factory=dict)
     # The rest is section 3 of the Attn-BiLSTM paper.
     paper_letters: Mapping[str, str] = field(default_factory=dict)
     paper_drops_single_letters: bool = False

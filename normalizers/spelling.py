@@ -2,9 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import product
+
+from tactful.normalizers.rules import replace_letters
 
 _LETTER = r"[^\W\d_]"
 _SPACED = re.compile(rf"(?<![\w'*]){_LETTER}([ ._*/-]){_LETTER}(?:\1{_LETTER}(?![\w']))+")
@@ -19,6 +21,7 @@ _LATIN_LEET = (
     str.maketrans("0134578@$!", "oleastbasl"),
 )
 _GREEK_LEET = (str.maketrans("0134578@$!", "οιεαστθασι"),)
+_PUNCTUATION = ".,:;?!"
 _LONGEST_WORD = 24
 _MOST_MENDED = 700
 _MOST_RUNS_TRIED = 4
@@ -49,8 +52,8 @@ class Speller:
     reading is meant; whether it offends is the model's decision.
     """
 
-    def __init__(self, words: Sequence[str] = ()) -> None:
-        self._words = words
+    def __init__(self, words: Sequence[str], plain_keyboard: Mapping[str, str]) -> None:
+        self._words, self._plain_keyboard = words, plain_keyboard
         self.known = frozenset(words)
 
     def words(self, text: str) -> list[str]:
@@ -59,12 +62,19 @@ class Speller:
             text = _SPACED.sub(self._join, text)
         plain = not _TRIPLE.search(text)
         mend = self._misspellings.get
-        return [
+        words = [
             mend(bare, word)
-            if (bare := word.rstrip(".,:;?!")).isalpha() and (plain or not _TRIPLE.search(word))
+            if (bare := word.rstrip(_PUNCTUATION)).isalpha() and (plain or not _TRIPLE.search(word))
             else _TOKEN.sub(self._restore_token, word)
             for word in text.split()
         ]
+        if self._plain_keyboard and not any(map(text.__contains__, self._plain_keyboard)):
+            return list(map(self._accent, words))
+        return words
+
+    def _accent(self, word: str) -> str:
+        bare = word.rstrip(_PUNCTUATION)
+        return self._accented.get(bare, bare) + word[len(bare) :]
 
     def _join(self, match: re.Match[str]) -> str:
         letters = match[0][::2]
@@ -132,6 +142,10 @@ class Speller:
     def _misspellings(self) -> dict[str, str]:
         slips = likely_misspellings(self._words)
         return {slip: word for slip, word in slips.items() if slip not in self.known}
+
+    @cached_property
+    def _accented(self) -> dict[str, str]:
+        return {replace_letters(word, self._plain_keyboard): word for word in reversed(self._words)}
 
     @cached_property
     def _by_outline(self) -> dict[tuple[str, int], list[str]]:

@@ -32,6 +32,7 @@ from tactful.models.training.pruning import pruned_encoder
 from tactful.models.training.readers import Example
 from tactful.models.training.saving import check_destination, new_model_folder, seal, write_network
 from tactful.models.training.settings import DefaultSettings
+from tactful.models.training.weak_labels import sample
 from tactful.normalizers.cleaning import clean
 from tactful.normalizers.profiles import Normalizer, make_normalizer
 
@@ -44,6 +45,7 @@ _VARIED_ROW_WEIGHT, _INNOCENT_WEIGHT = 0.3, 2.5
 _TEMPLATE_WEIGHT = {"NOT": 0.4, "OFF": 0.2}
 # How far the verdicts treat a task's classes as equally common. Feeds differ most in B's.
 _BALANCE: dict[Task, float] = {"b": 1, "c": 0.5}
+_USUAL_POSTS = 1000
 _START = "start.pt"
 
 
@@ -69,6 +71,8 @@ def train_default(settings: DefaultSettings) -> None:
     _pull_back(network, settings)
     for task in _BALANCE:
         _rescale(network, task, corpus.dev + corpus.graded_dev, encode, settings.max_tokens)
+    posts = encode(sample(corpus.labelled, _USUAL_POSTS, random.Random(settings.seed)))
+    usual = [tokens[: settings.max_tokens] for tokens in posts]
 
     with new_model_folder(settings) as folder:
         log.info("fitting the n-grams")
@@ -83,7 +87,7 @@ def train_default(settings: DefaultSettings) -> None:
             tasks=objective.tasks,
             languages=dict.fromkeys(corpus.languages, Language()),
             normalizer=NormalizerSpec(profile=settings.normalizer),
-            network=write_network(folder, "encoder", network, tokenizer),
+            network=write_network(folder, "encoder", network, tokenizer, usual),
             training={"recipe": "default", "minutes": round(run.seconds / 60)}
             | settings.learning_choices(),
             data={settings.data.name: len(corpus.main)}

@@ -1,22 +1,24 @@
 """Writes the int8 ONNX graph of a BERT-like encoder.
 
 The stock exporter quantises activations with one scale for a whole batch, which lets a post's
-neighbours move its score. Here each token has its own scale, and attention and GELU
-are ONNX Runtime's fused operators. Posts lie end to end with no padding, and only attention and
-pooling take them apart, so a few posts of mixed lengths run as fast as a sorted batch.
+neighbours move its score. Here a scale is fixed, or else each token has its own. Posts lie end to
+end with no padding, and only attention and pooling take them apart, so a few posts of mixed lengths
+run as fast as a sorted batch.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from tactful.labels import LABELS
 from tactful.models.bundle import WEIGHTS
+from tactful.models.training.ranges import Ranges
 from tactful.models.weights import SCALE, Weights
 
-_FUSED = {"BiasGelu", "MatMulIntegerToFloat", "MultiHeadAttention"}
+_FUSED = {"BiasGelu", "MatMulIntegerToFloat"}
 _INPUTS: dict[str, list[int | str]] = {
     "ids": [1, "tokens"],
     "positions": ["tokens"],
@@ -33,9 +35,9 @@ def can_write_graph(config: Mapping[str, Any]) -> bool:
     )
 
 
-def encoder_graph(config: Mapping[str, Any], weights: Weights) -> ModelProto:
+def encoder_graph(config: Mapping[str, Any], weights: Weights, ranges: Ranges) -> ModelProto:
     """From the posts' `ids`, `positions` and `lengths` to logits. It holds no weights."""
-    graph = _Graph(config)
+    graph = _Graph(config, ranges)
     states = graph.embed()
     for layer in range(config["num_hidden_layers"]):
         states = graph.layer(states, f"encoder.encoder.layer.{layer}")
@@ -59,16 +61,25 @@ def encoder_graph(config: Mapping[str, Any], weights: Weights) -> ModelProto:
             [helper.make_tensor_value_info(logits, TensorProto.FLOAT, ["rows", len(LABELS)])],
             graph.constants,
         ),
-        ir_version=9,
-        opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)],
+        ir_version=11,
+        opset_imports=[helper.make_opsetid("", 23), helper.make_opsetid("com.microsoft", 1)],
     )
+
+
+class _Bytes(NamedTuple):
+    """Values in uint8, their step (one if `fixed`, else each token's), and the byte for zero."""
+
+    values: str
+    step: str
+    zero: str
+    fixed: bool
 
 
 class _Graph:
     """Each method adds nodes and returns the name of their result."""
 
-    def __init__(self, config: Mapping[str, Any]) -> None:
-        self._config = config
+    def __init__(self, config: Mapping[str, Any], ranges: Ranges) -> None:
+        self._config, self._ranges = config, ranges
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
 
@@ -97,20 +108,21 @@ class _Graph:
 
     def layer(self, states: str, name: str) -> str:
         parts = [f"{name}.attention.self.{part}" for part in ("query", "key", "value")]
-        quantized = self._quantize(states)
+        quantized, heads = self._quantize(states, parts[0]), self._config["num_attention_heads"]
         attended = self._for_each_post(
             [self._multiply(quantized, part) for part in parts],
-            "MultiHeadAttention",
-            self.op("Concat", *(f"{part}.bias" for part in parts), axis=0),
-            num_heads=self._config["num_attention_heads"],
+            "Attention",
+            q_num_heads=heads,
+            kv_num_heads=heads,
         )
-        states = self._add_back(self._quantize(attended), states, f"{name}.attention.output")
+        states = self._add_back(attended, states, f"{name}.attention.output")
         widen = f"{name}.intermediate.dense"
-        wide = self.op("BiasGelu", self._multiply(self._quantize(states), widen), f"{widen}.bias")
-        return self._add_back(self._quantize_gelu(wide), states, f"{name}.output")
+        wide = self._multiply(self._quantize(states, widen), widen, with_bias=False)
+        wide = self.op("BiasGelu", wide, f"{widen}.bias")
+        return self._add_back(wide, states, f"{name}.output", after_gelu=True)
 
     def classify(self, states: str) -> str:
-        pooled = self._squeeze(self._for_each_post([states], "ReduceMean", axes=[1]))
+        pooled = self._squeeze(self._for_each_post([states], "ReduceMean", self._axis(1)))
         return self.op("Gemm", pooled, "head.weight", "head.bias", transB=1)
 
     def classify_first_token(self, states: str) -> str:
@@ -134,46 +146,53 @@ class _Graph:
         return self.op("ConcatFromSequence", self.op("SequenceMap", *posts, body=body), axis=1)
 
     def _squeeze(self, values: str) -> str:
-        return self.op("Squeeze", values, self.constant([0], np.int64))
+        return self.op("Squeeze", values, self._axis(0))
+
+    def _axis(self, axis: int) -> str:
+        return self.constant([axis], np.int64)
 
     def _look_up(self, table: str, ids: str) -> str:
         weight = f"encoder.embeddings.{table}_embeddings.weight"
         rows = self.op("Cast", self.op("Gather", weight, ids), to=TensorProto.FLOAT)
         scales = self.op("Gather", weight + SCALE, ids)
-        return self.op("Mul", rows, self.op("Unsqueeze", scales, self.constant([-1], np.int64)))
+        return self.op("Mul", rows, self.op("Unsqueeze", scales, self._axis(-1)))
 
-    def _quantize(self, values: str) -> tuple[str, str, str]:
-        peak = self.op("ReduceMax", self.op("Abs", values), axes=[-1])
-        return self._to_bytes(values, peak, zero=128, least_step=1e-12)
-
-    def _quantize_gelu(self, values: str) -> tuple[str, str, str]:
-        """GELU is hardly ever negative, so nearly all the steps go to the positive side."""
-        peak = self.op("ReduceMax", values, axes=[-1])
-        return self._to_bytes(values, peak, _GELU_ZERO, least_step=_GELU_MINIMUM / _GELU_ZERO)
-
-    def _to_bytes(
-        self, values: str, peak: str, zero: int, least_step: float
-    ) -> tuple[str, str, str]:
-        """The values in uint8, each token's step, and the byte that means zero."""
-        step = self.op("Mul", peak, self.constant(1 / (255 - zero)))
-        step = self.op("Max", step, self.constant(least_step))
-        zero_point = self.constant(zero, np.uint8)
-        scaled = self.op("Mul", values, self.op("Reciprocal", step))
-        return self.op("QuantizeLinear", scaled, self.constant(1), zero_point), step, zero_point
-
-    def _multiply(self, quantized: tuple[str, str, str], linear: str) -> str:
-        """A linear layer without its bias, which the next operator adds."""
-        values, step, zero_point = quantized
-        weight, one = f"{linear}.weight", self.constant(1)
-        transposed = self.op("Transpose", weight)
-        product = self.op(
-            "MatMulIntegerToFloat", values, transposed, one, weight + SCALE, zero_point
+    def _quantize(self, values: str, linear: str, *, after_gelu: bool = False) -> _Bytes:
+        """The input of the layer `linear`."""
+        if linear in self._ranges:
+            least, most = self._ranges[linear]
+            step = self.constant((most - least) / 255)
+            zero = self.constant(round(255 * least / (least - most)), np.uint8)
+            return _Bytes(self.op("QuantizeLinear", values, step, zero), step, zero, fixed=True)
+        # GELU is hardly ever negative, so nearly all the steps go to the positive side.
+        middle, least_step = (
+            (_GELU_ZERO, _GELU_MINIMUM / _GELU_ZERO) if after_gelu else (128, 1e-12)
         )
-        return self.op("Mul", product, step)
+        sizes = values if after_gelu else self.op("Abs", values)
+        peak = self.op("ReduceMax", sizes, self._axis(-1))
+        step = self.op("Mul", peak, self.constant(1 / (255 - middle)))
+        step, zero = (
+            self.op("Max", step, self.constant(least_step)),
+            self.constant(middle, np.uint8),
+        )
+        scaled = self.op("Mul", values, self.op("Reciprocal", step))
+        quantized = self.op("QuantizeLinear", scaled, self.constant(1), zero)
+        return _Bytes(quantized, step, zero, fixed=False)
 
-    def _add_back(self, quantized: tuple[str, str, str], states: str, name: str) -> str:
+    def _multiply(self, given: _Bytes, linear: str, *, with_bias: bool = True) -> str:
+        weight, bias = f"{linear}.weight", f"{linear}.bias" if with_bias else ""
+        multiply = partial(
+            self.op, "MatMulIntegerToFloat", given.values, self.op("Transpose", weight)
+        )
+        if given.fixed:
+            return multiply(given.step, weight + SCALE, given.zero, "", bias)
+        product = self.op("Mul", multiply(self.constant(1), weight + SCALE, given.zero), given.step)
+        return self.op("Add", product, bias) if bias else product
+
+    def _add_back(self, values: str, states: str, name: str, *, after_gelu: bool = False) -> str:
+        linear = f"{name}.dense"
+        change = self._multiply(self._quantize(values, linear, after_gelu=after_gelu), linear)
         # ONNX Runtime's fused SkipLayerNormalization is three times slower than these parts.
-        change = self.op("Add", self._multiply(quantized, f"{name}.dense"), f"{name}.dense.bias")
         return self._normalize(self.op("Add", change, states), f"{name}.LayerNorm")
 
     def _normalize(self, values: str, name: str) -> str:

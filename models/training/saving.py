@@ -1,7 +1,7 @@
 """Writes a model folder, all at once or not at all."""
 
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,10 +11,12 @@ from tokenizers import Tokenizer
 from torch import nn
 
 from tactful.errors import BundleError, UsageError
+from tactful.models.batching import Tokens
 from tactful.models.bundle import CARD, GRAPH, MANIFEST, TOKENIZER, WEIGHTS, Bundle, checksum
 from tactful.models.manifest import Manifest, NetworkSpec
 from tactful.models.training.model_card import model_card
 from tactful.models.training.onnx_graph import can_write_graph, encoder_graph
+from tactful.models.training.ranges import steady_ranges
 from tactful.models.training.settings import OutputSettings
 from tactful.models.weights import quantize
 
@@ -43,14 +45,20 @@ def new_model_folder(settings: OutputSettings) -> Iterator[Path]:
     shutil.rmtree(settings.work_folder)
 
 
-def write_network(folder: Path, kind: str, network: nn.Module, tokenizer: Tokenizer) -> NetworkSpec:
-    """Write the int8 weights, the tokenizer and, for a BERT-like encoder, the ONNX graph."""
+def write_network(
+    folder: Path, kind: str, network: nn.Module, tokenizer: Tokenizer, sample: Sequence[Tokens] = ()
+) -> NetworkSpec:
+    """Write the int8 weights, the tokenizer and, for a BERT-like encoder, the ONNX graph.
+
+    A `sample` of posts makes the graph faster, by fixing those of its scales that hardly vary.
+    """
     config: Any = network.config
     state = {name: w.detach().float().cpu().numpy() for name, w in network.state_dict().items()}
     weights = quantize(state)
     save_file(weights, folder / WEIGHTS)
     if can_write_graph(config):
-        (folder / GRAPH).write_bytes(encoder_graph(config, weights).SerializeToString())
+        graph = encoder_graph(config, weights, steady_ranges(network, sample))
+        (folder / GRAPH).write_bytes(graph.SerializeToString())
     serving = Tokenizer.from_str(tokenizer.to_str())
     serving.no_padding()
     # Only odd scripts make a window outgrow the position table. It then overflows into pieces.

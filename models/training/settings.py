@@ -113,5 +113,5 @@ class DefaultSettings(TrainSettings):
     teacher: str | None = Field(None, description="a model folder that labels those posts")
     teacher_rows: int = Field(20_000, ge=1, description="posts it labels in each language")
     gate_misses: float = Field(
-        0.01, ge=0, lt=0.5, description="share of OFF verdicts the gate may lose; 0 for no gate"
+        0.015, ge=0, lt=0.5, description="share of OFF verdicts the gate may lose; 0 for no gate"
     )

@@ -82,6 +82,12 @@ def test_a_known_word_is_never_mended_into_another():
     assert make_normalizer("social", "en", ["slut", "sult"])("sult") == "sult"
 
 
+def test_turkish_typed_in_ascii_gets_its_letters_back_but_proper_turkish_is_left():
+    normalize = make_normalizer("social", "tr", ["çöp", "oldu", "öldü"])
+    assert normalize("her yer cop oldu, cop!") == "her yer çöp oldu, çöp!"
+    assert normalize("polisin elinde cop varmış") == "polisin elinde cop varmış"
+
+
 def test_with_no_known_words_every_emoji_is_named():
     assert make_normalizer("social", "en")("🖕🏽🖕 🇩🇰") == "middle finger denmark"
 
