@@ -52,6 +52,7 @@ def measure(inputs, runs, count):
             yield {"worker on its own core, posts/s": capacity}
             for _ in range(runs):
                 yield streaming.latency("at 70% of capacity", 0.7 * capacity, seconds=12)
+            yield streaming.latency("with forum comments", 0.7 * capacity, 12, inputs.texts)
             yield streaming.latency("at 10 posts/s", 10, seconds=30)
         yield streaming.backlog_memory()
     yield local.shapes(inputs)

@@ -21,10 +21,13 @@ class Inputs:
         for rows in (self.test, self.rows):
             random.Random(0).shuffle(rows)
         self.texts = [row.text for row in self.rows]
+        # The Danish rows are forum comments, a few of them pages long.
+        self.tweets = [row.text for row in self.rows if row.lang != "da"]
 
-    def events(self, count):
+    def events(self, count, texts=None):
         """Plain events with new ids. Texts repeat only if there are too few."""
-        return (event(str(n), self.texts[n % len(self.texts)]) for n in range(count))
+        texts = texts or self.texts
+        return (event(str(n), texts[n % len(texts)]) for n in range(count))
 
     def file(self, count):
         path = self.folder / f"{count}.jsonl"

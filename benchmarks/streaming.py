@@ -82,10 +82,10 @@ class Streaming:
                 "textbook Faust + mBERT, posts/CPU s": self._steady(peer, topics, BACKLOG, 12)[0]
             }
 
-    def latency(self, name, rate, seconds):
+    def latency(self, name, rate, seconds, texts=None):
         """From just before a post is produced until a consumer has its verdict."""
         topics = self._kafka.create_topics(PARTITIONS)
-        events = list(self._inputs.events(int(rate * seconds)))
+        events = list(self._inputs.events(int(rate * seconds), texts or self._inputs.tweets))
         with self._worker(topics), ThreadPoolExecutor() as threads:
             self._kafka.send_posts(topics.input_topic, 50, prefix="warm")
             self._kafka.wait_until_caught_up(topics)

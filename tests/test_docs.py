@@ -42,8 +42,8 @@ def desk(tmp_path):
     for language, step in (("en", 61), ("da", 301)):
         own = [one for one in identity_sentences("train") if one.lang == language][::step]
         rows += [(one.text, language, "OFF" if one.offensive else "NOT") for one in own]
-    for folder in ("data", "runs"):
-        (tmp_path / folder).mkdir()
+    for folder in ("data", "runs", "models/default"):
+        (tmp_path / folder).mkdir(parents=True)
     for name in ("labels.csv", "data/dev.csv", "data/test.csv"):
         with (tmp_path / name).open("w", encoding="utf-8", newline="") as file:
             csv.writer(file).writerows(rows[:1] + rows[1::9] if "test" in name else rows)

@@ -42,7 +42,7 @@ def test_new_labels_win_over_the_old_gate_and_ngrams_and_the_rest_is_untouched(
 
 def test_too_few_rows_to_calibrate_leave_the_new_network_to_judge_alone(tiny_default, tmp_path):
     data = write_rows(tmp_path / "few.jsonl", house_rules(100, seed=1))
-    settings = {"batch_size": 8, "epochs": 8}
+    settings = {"batch_size": 8, "epochs": 24, "keep": "last"}
     model = train("finetune", model=tiny_default, data=data, out=tmp_path / "own", **settings)
     assert members_of(Bundle.open(model))[0].bundle.manifest.languages["en"].blend.ngrams == 0
     assert accuracy(model, FRESH) > 0.9
@@ -51,7 +51,7 @@ def test_too_few_rows_to_calibrate_leave_the_new_network_to_judge_alone(tiny_def
 def test_a_nested_ensemble_is_retrained_in_place(bilstm, own, tmp_path):
     model = train("ensemble", member=[bilstm(), bilstm("b")], out=tmp_path / "model")
     danish, targeted = scores(model, DANISH, "OFF"), scores(model, FRESH, "TIN")
-    train("finetune", model=model, data=own, out=model, batch_size=16)
+    train("finetune", model=model, data=own, out=model, batch_size=16, epochs=6)
     assert accuracy(model, FRESH) > 0.95
     assert (scores(model, DANISH, "OFF"), scores(model, FRESH, "TIN")) == (danish, targeted)
     assert len(list(model.rglob("weights.safetensors"))) == 3
