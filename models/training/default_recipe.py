@@ -42,7 +42,7 @@ log = logging.getLogger(__name__)
 _LOWER_LEVEL_WEIGHT = 2.0
 _VARIED_ROW_WEIGHT, _INNOCENT_WEIGHT = 0.3, 2.5
 # Half the templates are abusive. Weighed alike, they would teach that naming a group is suspect.
-_TEMPLATE_WEIGHT = {"NOT": 0.4, "OFF": 0.2}
+_TEMPLATE_WEIGHT = {"NOT": 0.4, "OFF": 0.3}
 # How far the verdicts treat a task's classes as equally common. Feeds differ most in B's.
 _BALANCE: dict[Task, float] = {"b": 1, "c": 0.5}
 _USUAL_POSTS = 1000

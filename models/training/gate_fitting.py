@@ -21,7 +21,10 @@ log = logging.getLogger(__name__)
 _STRENGTH = 10.0
 _MOST_UNLABELLED = 16_000  # per language; each costs one pass of the network
 _HELD_OUT_SHARE = 0.12
-_LABEL_WEIGHT, _UNSURE_WEIGHT = 0.15, 0.5  # against a post that the model scored
+_LABEL_WEIGHT, _TEMPLATE_WEIGHT = 0.15, 0.5  # against a post that the model scored
+# Whether naming a group is abuse turns on the whole sentence, which n-grams cannot read.
+# So the gate learns never to acquit these, and leaves them to the network.
+_TEMPLATE_SCORE = {"NOT": 0.5, "OFF": 0.9}
 _FEWEST_ROWS = 30  # of each verdict, to vouch for the gate
 _NEVER = 99.0
 
@@ -40,22 +43,21 @@ def fit_gate(
     which come from other sources than the labelled ones.
     """
     lessons, checks = {}, {}
-    # Whether naming a group is abuse turns on the whole sentence, which n-grams cannot read.
-    # So the gate learns to be unsure of these, and leaves such posts to the network.
     subtle = set(corpus.added[TEMPLATES])
     for language in model.thresholds:
         own = [r for r in corpus.labelled if r.lang == language and r.a and r not in subtle]
-        unsure = [row for row in corpus.added[TEMPLATES] if row.lang == language]
+        named = [row for row in corpus.added[TEMPLATES] if row.lang == language]
         innocent = [row.text for row in innocent_rows(own, language, rng)]
         own += varied_copies(own, rng)
         pool = list(corpus.unlabelled[language][:_MOST_UNLABELLED])
         rng.shuffle(pool)
         held_out = round(len(pool) * _HELD_OUT_SHARE)
         texts, scores = _ask(model, language, pool[held_out:] + innocent)
+        targets = [row.offense for row in own] + [_TEMPLATE_SCORE[row.a or ""] for row in named]
         lessons[language] = Rows(
-            texts + [model.normalize(clean(row.text), language) for row in own + unsure],
-            np.concatenate([scores, [row.offense for row in own], [0.5] * len(unsure)]),
-            np.repeat([1, _LABEL_WEIGHT, _UNSURE_WEIGHT], [len(scores), len(own), len(unsure)]),
+            texts + [model.normalize(clean(row.text), language) for row in own + named],
+            np.concatenate([scores, targets]),
+            np.repeat([1, _LABEL_WEIGHT, _TEMPLATE_WEIGHT], [len(scores), len(own), len(named)]),
         )
         own_dev = [row for row in corpus.dev if row.lang == language]
         graded = [row for row in corpus.graded_dev if row.lang == language]
