@@ -136,9 +136,10 @@ class NetworkClassifier:
     ) -> tuple[Floats, Floats]:
         """Each window's calibrated OFF logit, and the network's logits where it ran."""
         constants = np.array([self._constants[language] for language in languages])
-        gate_bias, low, high, network_weight, ngram_weight, bias = constants.T
+        gate_bias, low, high, discount, network_weight, ngram_weight, bias = constants.T
         offense = gate_bias + (self._gate.logits(texts, languages) if self._gate else 0)
         unsure = (low <= offense) & (offense <= high)
+        offense = offense - discount * (offense < low)
         # The gate knows nothing of B and C.
         rows = np.flatnonzero(unsure | may_reach(sigmoid(offense), levels_from)).tolist()
         clock.lap("classify")

@@ -33,6 +33,8 @@ class Gate(_Part):
     bias: float
     low: float
     high: float
+    # Taken off a logit below `low`. The gate is slow to acquit, so those would be too high.
+    discount: float = Field(default=0, ge=0)
 
 
 class Language(_Part):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tactful.models.classifier import Classifier, Floats
+from tactful.models.classifier import Classifier, Floats, sigmoid
 from tactful.models.clock import StageClock
 from tactful.models.manifest import Gate
 from tactful.models.ngrams import NgramTable
@@ -70,7 +70,10 @@ def fit_gate(
         bias, threshold = biases[language], model.thresholds[language]
         logits = table.logits(texts, [language] * len(texts)) + bias
         low, high = _bounds(logits, scores, threshold, misses)
-        gates[language] = Gate(bias=round(bias, 4), low=round(low, 3), high=round(high, 3))
+        discount = _discount(logits[logits < low], scores[logits < low])
+        gates[language] = Gate(
+            bias=round(bias, 4), low=round(low, 3), high=round(high, 3), discount=discount
+        )
         alone = np.mean((logits < low) | (logits > high))
         log.info("%s: the gate decides %.0f%% of posts alone", language, 100 * alone)
     return table, gates
@@ -97,3 +100,10 @@ def _bounds(logits: Floats, scores: Floats, threshold: float, misses: float) -> 
     low = min(np.sort(logits[flagged])[allowed], edge - 0.5)
     high = max(np.sort(logits[~flagged])[-1 - allowed // 3], edge + 1.5)
     return float(low), float(high)
+
+
+def _discount(logits: Floats, scores: Floats) -> float:
+    """What to take off the gate's `logits`, for their scores to add up to the model's."""
+    candidates = np.arange(300) / 100
+    totals = sigmoid(logits - candidates[:, None]).sum(axis=1)
+    return float(candidates[np.abs(totals - scores.sum()).argmin()])

@@ -1,9 +1,12 @@
+import shutil
+
 import numpy as np
 import pytest
-from scipy.special import softmax
+from scipy.special import logit, softmax
 
 from tactful.models.bundle import GATE, GRAPH, NGRAMS, Bundle
 from tactful.models.training.calibration import rescaling
+from tactful.models.training.finishing import with_languages
 from tests.training.tiny import accuracy, labelled, moderate
 
 
@@ -31,6 +34,21 @@ def test_the_gate_does_not_cost_an_offensive_post_its_target(tiny_default):
     verdicts = moderate(tiny_default, labelled("en", 100, seed=9))
     assert {v.offense for v in verdicts} == {"OFF", "NOT"}
     assert all((v.targeting is None) == (v.offense == "NOT") for v in verdicts)
+
+
+def test_the_gates_discount_lowers_only_the_posts_that_it_acquits(tiny_default, tmp_path):
+    def logits(discount):
+        bundle = Bundle.open(shutil.copytree(tiny_default, tmp_path / str(discount)))
+        english = bundle.manifest.languages["en"]
+        gate = english.gate.model_copy(update={"discount": discount})
+        with_languages(bundle, {"en": english.model_copy(update={"gate": gate})})
+        return logit([v.scores["OFF"] for v in moderate(bundle.folder, labelled("en", 100, 9))])
+
+    plain, discounted = logits(0.0), logits(0.5)
+    lowered = discounted != plain
+    assert lowered.any()
+    assert (plain[lowered] < Bundle.open(tiny_default).manifest.languages["en"].gate.low).all()
+    assert discounted[lowered] == pytest.approx(plain[lowered] - 0.5, abs=0.05)
 
 
 @pytest.mark.parametrize("classes", [2, 3])
