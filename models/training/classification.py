@@ -17,6 +17,7 @@ from tactful.models.training.evaluation.scores import macro_f1_by_group
 from tactful.models.training.readers import Example
 from tactful.models.training.settings import TrainSettings
 
+# Gives each row's tokens, already cut to the length that training allows.
 Encode = Callable[[Sequence[Example]], Sequence[Tokens]]
 
 # Batches are cut from this many batches' worth of rows sorted by length: little padding,
@@ -99,7 +100,7 @@ class Classification:
     def batches(self, epoch: int) -> list[LabelledBatch]:
         rng = random.Random(f"{self.settings.seed} {epoch}")
         rows = self.vary(self.train, rng) if self.vary else self.train
-        tokens = [tokens[: self.settings.max_tokens] for tokens in self.encode(rows)]
+        tokens = self.encode(rows)
         weights = np.array([self.weights.get(label, 0) for label in LABELS], np.float32)
         targets = np.array(list(map(_target, rows)), np.float32) * weights
         return [
@@ -114,8 +115,7 @@ class Classification:
 
     def dev_score(self, network: nn.Module, device: torch.device) -> float | None:
         """Macro-F1, averaged over the languages and tasks being learnt."""
-        tokens = [tokens[: self.settings.max_tokens] for tokens in self.encode(self.dev)]
-        logits = predict(network, tokens, device)
+        logits = predict(network, self.encode(self.dev), device)
         winners = [
             [labels[at] for at in logits[:, TASK_COLUMNS[task]].argmax(axis=1)]
             for task, labels in TASK_LABELS.items()

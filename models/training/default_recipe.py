@@ -57,7 +57,7 @@ def train_default(settings: DefaultSettings) -> None:
 
     def encode(rows: Sequence[Example]) -> list[Tokens]:
         texts = [normalizers[row.lang or ""](clean(row.text)) for row in rows]
-        return [encoding.ids for encoding in tokenizer.encode_batch_fast(texts)]
+        return [one.ids[: settings.max_tokens] for one in tokenizer.encode_batch_fast(texts)]
 
     rows = corpus.epoch()
     # The shared task scores macro-F1, and its B and C classes are far from even.
@@ -70,9 +70,8 @@ def train_default(settings: DefaultSettings) -> None:
     run = fit(network, objective, settings, settings.work_folder / "network.pt")
     _pull_back(network, settings)
     for task in _BALANCE:
-        _rescale(network, task, corpus.dev + corpus.graded_dev, encode, settings.max_tokens)
-    posts = encode(sample(corpus.labelled, _USUAL_POSTS, random.Random(settings.seed)))
-    usual = [tokens[: settings.max_tokens] for tokens in posts]
+        _rescale(network, task, corpus.dev + corpus.graded_dev, encode)
+    usual = encode(sample(corpus.labelled, _USUAL_POSTS, random.Random(settings.seed)))
 
     with new_model_folder(settings) as folder:
         log.info("fitting the n-grams")
@@ -109,9 +108,7 @@ def _pull_back(network: EncoderNetwork, settings: DefaultSettings) -> None:
 
 
 @torch.no_grad()
-def _rescale(
-    network: EncoderNetwork, task: Task, dev: Sequence[Example], encode: Encode, max_tokens: int
-) -> None:
+def _rescale(network: EncoderNetwork, task: Task, dev: Sequence[Example], encode: Encode) -> None:
     """Calibrate a task's logits on dev rows.
 
     Class weights alone do not: the network memorises the few rare rows, then leans to the rest.
@@ -121,7 +118,7 @@ def _rescale(
     head, columns = network.head, TASK_COLUMNS[task]
     if len(set(truths)) < len(TASK_LABELS[task]) or not isinstance(head, torch.nn.Linear):
         return
-    logits = predict(network, [tokens[:max_tokens] for tokens in encode(rows)], head.weight.device)
+    logits = predict(network, encode(rows), head.weight.device)
     mix, bias = map(head.weight.new_tensor, rescaling(logits[:, columns], truths, _BALANCE[task]))
     head.weight[columns] = mix @ head.weight[columns]
     head.bias[columns] = mix @ head.bias[columns] + bias
