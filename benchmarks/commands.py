@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks.inputs import Inputs
 from benchmarks.local import TACTFUL, timed
-from tactful.models.training.readers import read_dataset
+from tactful.models.datasets.readers import read_dataset
 
 SIZES = (500, 5000)
 

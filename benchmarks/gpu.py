@@ -16,9 +16,9 @@ from tokenizers import Tokenizer
 
 from benchmarks.inputs import Inputs
 from benchmarks.local import TACTFUL
+from tactful.models.backends.batching import pad
 from tactful.models.backends.pytorch import TorchBackend
-from tactful.models.batching import pad
-from tactful.models.bundle import TOKENIZER, Bundle
+from tactful.models.bundles.folder import TOKENIZER, Bundle
 from tactful.models.cpus import available_cpus
 
 PEER_BATCH = 256

@@ -5,8 +5,8 @@ import random
 from dataclasses import replace
 from pathlib import Path
 
-from tactful.models.training.readers import read_dataset
-from tactful.models.training.splits import split_key
+from tactful.models.datasets.readers import read_dataset
+from tactful.models.datasets.splits import split_key
 
 CACHE = Path.home() / ".cache" / "tactful" / "benchmarks"
 

@@ -13,7 +13,7 @@ import emoji
 import msgspec
 
 from tactful import Moderator
-from tactful.worker.events import EventOptions, EventParser
+from tactful.events import EventOptions, EventParser
 
 TACTFUL = Path(sys.executable).with_name("tactful")
 

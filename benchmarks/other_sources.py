@@ -8,13 +8,13 @@ import random
 from pathlib import Path
 
 from tactful import Moderator
-from tactful.models.training.disguises import DISGUISES
-from tactful.models.training.evaluation.accuracy import measure_accuracy
-from tactful.models.training.evaluation.judging import judge
-from tactful.models.training.evaluation.shares import Share
-from tactful.models.training.evaluation.tables import interval, share
-from tactful.models.training.readers import read_examples
-from tactful.models.training.teachers import graded
+from tactful.models.datasets.disguises import DISGUISES
+from tactful.models.datasets.readers import read_examples
+from tactful.models.evaluation.accuracy import measure_accuracy
+from tactful.models.evaluation.judging import judge
+from tactful.models.evaluation.shares import Share
+from tactful.models.evaluation.tables import interval, share
+from tactful.models.training.recipes.default.teachers import graded
 
 
 def main():

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from tactful import Moderator
-from tactful.models.training.evaluation.judging import RowOptions, read_held_out
+from tactful.models.evaluation.judging import RowOptions, read_held_out
 
 
 def removals(moderator, text, rng):

@@ -7,10 +7,10 @@ import argparse
 from collections import defaultdict
 from pathlib import Path
 
-from tactful.models.bundle import DEFAULT_FOLDER
-from tactful.models.ngrams import NgramTable
-from tactful.models.routing import BUILT_IN, TABLE_FILE, Route, Router
-from tactful.models.training.readers import Example, read_examples
+from tactful.models.bundles.folder import DEFAULT_FOLDER
+from tactful.models.datasets.readers import Example, read_examples
+from tactful.models.detection.ngrams import NgramTable
+from tactful.models.detection.routing import BUILT_IN, TABLE_FILE, Route, Router
 from tactful.normalizers.cleaning import clean
 
 # So close to Danish that they are reported apart.

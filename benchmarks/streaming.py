@@ -15,7 +15,7 @@ import psutil
 from confluent_kafka import TopicPartition
 
 from benchmarks.inputs import CACHE, event
-from tactful.models.training.evaluation.scores import macro_f1_by_group
+from tactful.models.evaluation.scores import macro_f1_by_group
 from tests.kafka.waiting import wait_for
 from tests.kafka.workers import WorkerProcess
 

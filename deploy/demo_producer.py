@@ -16,7 +16,7 @@ import msgspec
 from confluent_kafka import Producer
 
 from tactful.demo.session import SAMPLE_POSTS
-from tactful.worker.events.files import read_posts
+from tactful.events.files import read_posts
 
 POSTS_PER_SECOND = 50
 # Rare enough to stay below the dead-letter alert.

@@ -1,1 +1,1 @@
-"""From posts to verdicts."""
+"""From posts to verdicts, and all that makes and measures a model."""

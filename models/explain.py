@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tactful.models.classifier import Floats
-from tactful.models.policy import Rule
+from tactful.models.policy.file import Rule
+from tactful.models.scoring.classifier import Floats
 from tactful.normalizers.cleaning import clean
 from tactful.posts import Span, Verdict
 

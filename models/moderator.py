@@ -10,15 +10,15 @@ import numpy as np
 
 from tactful.errors import BundleError, TactfulError, UsageError
 from tactful.labels import Status, Target
-from tactful.models.bundle import DEFAULT_FOLDER, Bundle
-from tactful.models.classifier import Classifier, Floats
+from tactful.models.bundles.folder import DEFAULT_FOLDER, Bundle
 from tactful.models.clock import OnStage, StageClock
-from tactful.models.ensemble import open_classifier
+from tactful.models.detection.ngrams import NgramTable
+from tactful.models.detection.routing import TABLE_FILE, Router
 from tactful.models.explain import Explanation, find_spans
-from tactful.models.ngrams import NgramTable
 from tactful.models.options import ModeratorOptions
-from tactful.models.policy import Policy, Rule, action_for
-from tactful.models.routing import TABLE_FILE, Router
+from tactful.models.policy.file import Policy, Rule, action_for
+from tactful.models.scoring.classifier import Classifier, Floats
+from tactful.models.scoring.ensemble import open_classifier
 from tactful.normalizers.cleaning import clean
 from tactful.posts import MAX_POST_CHARACTERS, Post, Span, Verdict
 
@@ -32,7 +32,7 @@ class _Route(NamedTuple):
     classifier: Classifier
     threshold: float
     # B and C are reported from this OFF score up.
-    levels_from: float
+    targets_from: float
 
 
 class Moderator:
@@ -135,8 +135,8 @@ class Moderator:
         for classifier, rows in waiting.items():
             pending, own_texts, languages = zip(*rows, strict=True)
             routes = [self._routes[language] for language in languages]
-            levels_from = np.array([route.levels_from for route in routes])
-            scores = classifier.score(own_texts, languages, levels_from, clock).round(4)
+            targets_from = np.array([route.targets_from for route in routes])
+            scores = classifier.score(own_texts, languages, targets_from, clock).round(4)
             if np.isnan(scores[:, 0]).any():
                 raise TactfulError(f"The model {classifier.id} gave no OFF score.")
             for verdict, route, row in zip(pending, routes, scores.tolist(), strict=True):
@@ -175,7 +175,7 @@ class Moderator:
         verdict.model = route.classifier.id
         verdict.offense = "OFF" if offense >= route.threshold else "NOT"
         verdict.scores["OFF"] = offense
-        if offense < route.levels_from:
+        if offense < route.targets_from:
             return
         if not math.isnan(targeted):
             verdict.scores["TIN"] = targeted

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from tactful.models.bundle import DEFAULT_FOLDER, Bundle
-from tactful.models.training.identity import identity_sentences
+from tactful.models.bundles.folder import DEFAULT_FOLDER, Bundle
+from tactful.models.datasets.identity import identity_sentences
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

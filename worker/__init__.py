@@ -1,1 +1,1 @@
-"""Kafka in and out."""
+"""The Kafka worker: its Faust app, pipeline, settings and lifecycle."""

@@ -15,8 +15,8 @@ from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, AppT, ConsumerMessage, Message, ServiceT
 from mode import Service
 
-from tactful.worker.reader import Reader
-from tactful.worker.records import Chunk
+from tactful.worker.kafka.reader import Reader
+from tactful.worker.kafka.records import Chunk
 
 COMMIT_SECONDS: Final = 1.0
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import Final, Self
 
-from tactful.worker.events import REJECT_REASONS
-from tactful.worker.records import Headers, Record, Row, size_of_headers
+from tactful.events import REJECT_REASONS
+from tactful.worker.kafka.records import Headers, Record, Row, size_of_headers
 
 FORMAT_VERSION: Final = b"1"
 HEADER_PREFIX: Final = "tactful."

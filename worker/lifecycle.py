@@ -13,19 +13,19 @@ from typing import Any, Final
 import uvloop
 
 from tactful.errors import TactfulError
+from tactful.runtime.batch_limit import BatchLimit
+from tactful.runtime.endpoint import Status
+from tactful.runtime.health import Health
+from tactful.runtime.loading import LoadLabeller
+from tactful.runtime.logs import describe
+from tactful.runtime.metrics import Metrics
+from tactful.runtime.model_thread import ModelThread
 from tactful.worker.app import ModerationApp
-from tactful.worker.batching import BatchLimit
-from tactful.worker.endpoint import Status
-from tactful.worker.health import Health
-from tactful.worker.labeller import LoadLabeller
-from tactful.worker.logs import describe
-from tactful.worker.metrics import Metrics
-from tactful.worker.model_thread import ModelThread
+from tactful.worker.kafka.publisher import Publisher
+from tactful.worker.kafka.reader import Reader
+from tactful.worker.kafka.topics import ensure_topics
 from tactful.worker.pipeline import Pipeline
-from tactful.worker.publisher import Publisher
-from tactful.worker.reader import Reader
 from tactful.worker.settings import WorkerSettings
-from tactful.worker.topics import ensure_topics
 
 log = logging.getLogger(__name__)
 

@@ -10,19 +10,19 @@ from itertools import accumulate
 from typing import Final
 
 from tactful.errors import TactfulError
+from tactful.events import EventParser
 from tactful.posts import Post, Verdict
-from tactful.worker.batching import BatchLimit
+from tactful.runtime.batch_limit import BatchLimit
+from tactful.runtime.health import Health
+from tactful.runtime.loading import Labeller
+from tactful.runtime.logs import describe
+from tactful.runtime.metrics import Metrics
+from tactful.runtime.model_thread import ModelThread
 from tactful.worker.dead_letters import VERDICT_TOO_LARGE, DeadLetter
-from tactful.worker.events import EventParser
-from tactful.worker.health import Health
-from tactful.worker.labeller import Labeller
-from tactful.worker.logs import describe
-from tactful.worker.metrics import Metrics
-from tactful.worker.model_thread import ModelThread
-from tactful.worker.publisher import Publisher
-from tactful.worker.records import Chunk
+from tactful.worker.kafka.publisher import Publisher
+from tactful.worker.kafka.records import Chunk
+from tactful.worker.parsed_chunk import Work
 from tactful.worker.settings import WorkerSettings
-from tactful.worker.work import Work
 
 log = logging.getLogger(__name__)
 

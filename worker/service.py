@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
-from tactful.worker.endpoint import serve_status
-from tactful.worker.labeller import LoadLabeller, load_moderator
+from tactful.runtime.endpoint import serve_status
+from tactful.runtime.loading import LoadLabeller, load_moderator
+from tactful.runtime.logs import configure_logging
+from tactful.runtime.supervisor import Supervisor
 from tactful.worker.lifecycle import Worker
-from tactful.worker.logs import configure_logging
 from tactful.worker.settings import WorkerSettings
-from tactful.worker.supervisor import Supervisor
 
 
 def run_worker(

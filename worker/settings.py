@@ -5,9 +5,9 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, StringConstraints, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from tactful.events import EventOptions
 from tactful.models.options import ModeratorOptions
-from tactful.worker.connection import ConnectionSettings
-from tactful.worker.events import EventOptions
+from tactful.worker.security.connection import ConnectionSettings
 
 TopicName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
 

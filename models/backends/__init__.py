@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tactful.errors import UsageError
-from tactful.models.batching import Tokens
-from tactful.models.bundle import GRAPH, Bundle
+from tactful.models.backends.batching import Tokens
+from tactful.models.bundles.folder import GRAPH, Bundle
 from tactful.models.cpus import available_cpus
 from tactful.models.options import Device
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
 from tactful.labels import LABELS
-from tactful.models.batching import Tokens, runs
-from tactful.models.bundle import GRAPH, WEIGHTS, Bundle
+from tactful.models.backends.batching import Tokens, runs
+from tactful.models.bundles.folder import GRAPH, WEIGHTS, Bundle
 
 # Small enough that a layer's activations stay in a core's own cache.
 _TOKEN_BUDGET = 256

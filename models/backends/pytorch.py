@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from tactful.labels import LABELS
-from tactful.models.batching import Tokens, pack, pad
-from tactful.models.bundle import Bundle
+from tactful.models.backends.batching import Tokens, pack, pad
+from tactful.models.bundles.folder import Bundle
 from tactful.models.networks.devices import torch_device
 from tactful.models.networks.loading import load_network
 from tactful.models.options import Device

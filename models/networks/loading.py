@@ -7,8 +7,8 @@ from safetensors.numpy import load_file
 from torch import nn
 
 from tactful.errors import BundleError
-from tactful.models.bundle import WEIGHTS, Bundle
-from tactful.models.weights import dequantize
+from tactful.models.bundles.folder import WEIGHTS, Bundle
+from tactful.models.bundles.weights import dequantize
 
 # Each has `from_config`, `config`, and `forward(ids, mask)` giving a logit per label.
 _KINDS = {

@@ -1,1 +1,1 @@
-"""Training and evaluation. Serving never imports this package."""
+"""The one training loop, and what every recipe puts through it. Serving never imports this."""

@@ -5,13 +5,13 @@ import tomllib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import emoji
 
-from tactful.models.training.disguises import DISGUISES, word_disguises
-from tactful.models.training.identity import kind_phrases
-from tactful.models.training.readers import Example
+from tactful.models import datasets
+from tactful.models.datasets.disguises import DISGUISES, word_disguises
+from tactful.models.datasets.identity import kind_phrases
+from tactful.models.datasets.readers import Example
 
 # The disguises that the normaliser cannot always undo, with the share of rows that get each.
 _DISGUISE_SHARES = {
@@ -28,7 +28,7 @@ _KIND_SHARE = {"OFF": 0.14, "NOT": 0.04}
 _MISSPELT_WORDS = 0.7
 _GESTURE_SHARE = 0.003
 _FRAGMENT_SHARE = 0.025
-_INNOCENT = Path(__file__).with_name("written") / "innocent.toml"
+_INNOCENT = datasets.FOLDER / "written" / "innocent.toml"
 _INNOCENT_CONTEXTS = (0, 0, 3)  # words before it
 OBSCENE_GESTURE = emoji.emojize(":middle_finger:")
 

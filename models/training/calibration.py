@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
-from tactful.models.classifier import Floats, sigmoid
-from tactful.models.manifest import Blend, Language
+from tactful.models.bundles.manifest import Blend, Language
+from tactful.models.scoring.classifier import Floats, sigmoid
 
 # How far a language's own slopes and bias may stray from the shared ones. Small, because a
 # language may have only a few dozen OFF rows in dev.

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from tactful.labels import LABELS, TASK_COLUMNS, TASK_LABELS, Task
-from tactful.models.batching import Tokens, pack, pad
-from tactful.models.training.evaluation.scores import macro_f1_by_group
-from tactful.models.training.readers import Example
+from tactful.models.backends.batching import Tokens, pack, pad
+from tactful.models.datasets.readers import Example
+from tactful.models.evaluation.scores import macro_f1_by_group
 from tactful.models.training.settings import TrainSettings
 
 # Gives each row's tokens, already cut to the length that training allows.

@@ -1,4 +1,4 @@
-"""Puts a network, its tokenizer and a lesson through the training loop."""
+"""Puts a network, its tokenizer and a training_set through the training loop."""
 
 import hashlib
 import logging
@@ -11,14 +11,14 @@ from typing import Any
 from tokenizers import Encoding, Tokenizer
 from torch import nn
 
-from tactful.models.batching import Tokens
-from tactful.models.bundle import MANIFEST, Bundle
+from tactful.models.backends.batching import Tokens
+from tactful.models.bundles.folder import MANIFEST, Bundle
+from tactful.models.datasets.readers import Example
 from tactful.models.training.classification import Classification, label_weights
-from tactful.models.training.lessons import Lesson
+from tactful.models.training.export.saving import token_limit
 from tactful.models.training.loop import fit
-from tactful.models.training.readers import Example
-from tactful.models.training.saving import token_limit
 from tactful.models.training.settings import TrainSettings
+from tactful.models.training.training_set import TrainingSet
 from tactful.normalizers.cleaning import clean
 from tactful.normalizers.profiles import Normalizer
 
@@ -29,7 +29,7 @@ def learn(
     network: nn.Module,
     tokenizer: Tokenizer,
     normalizers: Mapping[str, Normalizer],
-    lesson: Lesson,
+    training_set: TrainingSet,
     settings: TrainSettings,
     *,
     class_balance: float,
@@ -45,10 +45,12 @@ def learn(
     def encode(rows: Sequence[Example]) -> list[Tokens]:
         return [encoding.ids for encoding in tokenize(rows)]
 
-    if cut := sum(bool(encoding.overflowing) for encoding in tokenize(lesson.train)):
+    if cut := sum(bool(encoding.overflowing) for encoding in tokenize(training_set.train)):
         log.warning("%d training rows are over --max-tokens; only their start is learnt", cut)
-    weights = label_weights(lesson.train, dict.fromkeys(lesson.tasks, class_balance))
-    objective = Classification(lesson.train, lesson.dev, encode, weights, settings, vary)
+    weights = label_weights(training_set.train, dict.fromkeys(training_set.tasks, class_balance))
+    objective = Classification(
+        training_set.train, training_set.dev, encode, weights, settings, vary
+    )
     started = time.process_time()
     run = fit(network, objective, settings, settings.work_folder / "network.pt")
     log.info("trained in %.0f s of CPU time", time.process_time() - started)
@@ -62,9 +64,11 @@ def learn(
     }
 
 
-def fingerprint(lesson: Lesson, settings: TrainSettings, start: str = "") -> dict[str, str]:
+def fingerprint(
+    training_set: TrainingSet, settings: TrainSettings, start: str = ""
+) -> dict[str, str]:
     """An entry for a manifest's `training`, by which `finished` knows the same run again."""
-    facts = repr((lesson, settings.learning_choices(), start))
+    facts = repr((training_set, settings.learning_choices(), start))
     return {"fingerprint": hashlib.sha256(facts.encode()).hexdigest()[:16]}
 
 

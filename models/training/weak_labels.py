@@ -11,10 +11,10 @@ from tactful.files.columns import TEXT, named
 from tactful.files.lines import BadRow
 from tactful.files.tables import read_rows
 from tactful.labels import TASK_LABELS, Task
-from tactful.models.training.lessons import only_tasks
-from tactful.models.training.readers import Example
+from tactful.models.datasets.readers import Example
+from tactful.models.datasets.splits import split_key
 from tactful.models.training.settings import WEAK_PENALTY, WeakSettings
-from tactful.models.training.splits import split_key
+from tactful.models.training.training_set import only_tasks
 
 log = logging.getLogger(__name__)
 Row = TypeVar("Row")

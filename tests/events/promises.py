@@ -4,8 +4,7 @@ import json
 
 import msgspec
 
-from tactful.posts import MAX_POST_CHARACTERS
-from tactful.worker.events import (
+from tactful.events import (
     REJECT_REASONS,
     SKIP_REASONS,
     EventOptions,
@@ -13,6 +12,7 @@ from tactful.worker.events import (
     Reject,
     Skip,
 )
+from tactful.posts import MAX_POST_CHARACTERS
 
 PARSERS = (
     EventParser(),

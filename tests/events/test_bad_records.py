@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tactful.events import EventOptions, EventParser, Reject, Skip
 from tactful.posts import MAX_POST_CHARACTERS, Post
-from tactful.worker.events import EventOptions, EventParser, Reject, Skip
 from tests.events.cases import CASES, record_of
 from tests.events.mutations import mutate
 from tests.events.promises import check_promises
@@ -124,6 +124,6 @@ def test_an_unknown_field_never_changes_a_plain_post(text, post_id, lang, escape
 
 
 def test_reading_events_loads_no_kafka_client():
-    program = "import sys, tactful.worker.events.files; print(*sys.modules)"
+    program = "import sys, tactful.events.files; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True)
     assert not {b"faust", b"aiokafka", b"confluent_kafka"} & set(loaded.stdout.split())

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from tactful.events import EventOptions, EventParser, Reject, Skip
 from tactful.posts import Post
-from tactful.worker.events import EventOptions, EventParser, Reject, Skip
 from tests.events.cases import CASES, record_of
 
 

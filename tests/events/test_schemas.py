@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 from jsonschema import Draft202012Validator
 
+from tactful.events import EventParser
+from tactful.events.schemas import json_schemas
 from tactful.posts import Verdict
-from tactful.worker.events import EventParser
-from tactful.worker.events.schemas import json_schemas
 
 FOLDER = Path(__file__).parents[2] / "docs" / "schemas"
 SCORES = {"OFF": 0.1, "TIN": None, "IND": None, "GRP": None, "OTH": None}
@@ -20,7 +20,7 @@ def published(name):
 
 def test_the_published_schemas_are_current():
     assert {file.name: published(file.name) for file in FOLDER.iterdir()} == json_schemas(), (
-        "run: python -m tactful.worker.events.schemas docs/schemas"
+        "run: python -m tactful.events.schemas docs/schemas"
     )
 
 

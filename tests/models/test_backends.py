@@ -7,11 +7,11 @@ from tokenizers import Tokenizer
 
 from tactful.errors import UsageError
 from tactful.models import backends
+from tactful.models.backends.batching import pack, padded_width, runs
 from tactful.models.backends.onnx_runtime import OnnxBackend
 from tactful.models.backends.pytorch import TorchBackend
-from tactful.models.batching import pack, padded_width, runs
-from tactful.models.bundle import TOKENIZER, Bundle
-from tactful.models.classifier import sigmoid
+from tactful.models.bundles.folder import TOKENIZER, Bundle
+from tactful.models.scoring.classifier import sigmoid
 from tests.models.posts import varied_posts
 
 BUNDLE = Bundle.open()

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from tactful.errors import BundleError
-from tactful.models.bundle import DEFAULT_FOLDER, MANIFEST, TOKENIZER, Bundle
+from tactful.models.bundles.folder import DEFAULT_FOLDER, MANIFEST, TOKENIZER, Bundle
 from tactful.models.cpus import available_cpus
 
 

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from tactful import Post
-from tactful.models.training.disguises import TEXT_DISGUISES, word_disguises
+from tactful.models.datasets.disguises import TEXT_DISGUISES, word_disguises
 from tests.models.posts import SAMPLES
 
 every_language = pytest.mark.parametrize(("language", "own"), SAMPLES.items(), ids=list(SAMPLES))

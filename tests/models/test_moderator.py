@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tactful import Moderator, Post
 from tactful.errors import UsageError
-from tactful.models.windows import LONGEST_WHOLE, windows
+from tactful.models.scoring.windows import LONGEST_WHOLE, windows
 from tests.models.posts import SAMPLES, varied_posts
 
 CASES = [

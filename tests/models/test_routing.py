@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tactful.models.bundle import DEFAULT_FOLDER
-from tactful.models.ngrams import NgramTable
-from tactful.models.routing import BUILT_IN, TABLE_FILE, Router
+from tactful.models.bundles.folder import DEFAULT_FOLDER
+from tactful.models.detection.ngrams import NgramTable
+from tactful.models.detection.routing import BUILT_IN, TABLE_FILE, Router
 from tactful.normalizers.cleaning import clean
 
 TABLE = NgramTable.load(DEFAULT_FOLDER / TABLE_FILE)

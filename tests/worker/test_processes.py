@@ -6,8 +6,8 @@ import signal
 
 import pytest
 
+from tactful.runtime.supervisor import share_threads
 from tactful.worker.settings import WorkerSettings
-from tactful.worker.supervisor import share_threads
 from tests.kafka.waiting import wait_for
 
 

@@ -6,7 +6,7 @@ import logging
 
 from tactful.cli.flags import add_flags, read_flags
 from tactful.errors import TactfulError
-from tactful.worker.ranges import BackfillRange
+from tactful.worker.repair.offset_ranges import BackfillRange
 from tactful.worker.settings import WorkerSettings
 
 log = logging.getLogger(__name__)
@@ -24,8 +24,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     settings, wanted = read_flags(args, WorkerSettings), read_flags(args, BackfillRange)
-    from tactful.worker import backfill  # Faust is slow to import; --help is not.
-    from tactful.worker.logs import configure_logging
+    from tactful.runtime.logs import configure_logging
+    from tactful.worker.repair import backfill  # Faust is slow to import; --help is not.
     from tactful.worker.service import run_worker
 
     configure_logging(settings)

@@ -11,10 +11,10 @@ from pydantic import Field
 from tactful.cli import reporting
 from tactful.cli.flags import add_flags, read_flags
 from tactful.errors import DataError, TactfulError, UsageError
+from tactful.models.evaluation.calibration.policy_fitting import Calibration, Targets, fit_policy
+from tactful.models.evaluation.judging import RowOptions, judge, read_held_out
 from tactful.models.options import ModeratorOptions
-from tactful.models.policy import Policy
-from tactful.models.training.evaluation.judging import RowOptions, judge, read_held_out
-from tactful.models.training.evaluation.policy_fitting import Calibration, Targets, fit_policy
+from tactful.models.policy.file import Policy
 
 
 class CalibrateOptions(ModeratorOptions, RowOptions, Targets):

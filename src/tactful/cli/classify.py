@@ -11,13 +11,13 @@ from pydantic import Field
 
 from tactful.cli.flags import add_flags, read_flags
 from tactful.errors import DataError, UsageError
+from tactful.events import EventOptions, Outcome, Reject
+from tactful.events.files import read_posts, read_texts
 from tactful.files.lines import STDIN, Format, check_input, name_of
 from tactful.files.progress import FileProgress
 from tactful.files.spreadsheet import VerdictTable
 from tactful.models.options import ModeratorOptions
 from tactful.posts import Post
-from tactful.worker.events import EventOptions, Outcome, Reject
-from tactful.worker.events.files import read_posts, read_texts
 
 BATCH_POSTS = 2_048
 BATCH_CHARACTERS = 1_000_000

@@ -11,13 +11,13 @@ from tactful.cli import reporting
 from tactful.cli.classify import BATCH_CHARACTERS, BATCH_POSTS
 from tactful.cli.flags import add_flags, read_flags
 from tactful.errors import UsageError
+from tactful.events import EventOptions, Outcome, Reject
+from tactful.events.files import read_posts
 from tactful.files.lines import Format, check_input, name_of
 from tactful.files.progress import FileProgress
+from tactful.models.evaluation.comparison import Comparison
 from tactful.models.options import ModeratorOptions
-from tactful.models.training.evaluation.comparison import Comparison
 from tactful.posts import Post
-from tactful.worker.events import EventOptions, Outcome, Reject
-from tactful.worker.events.files import read_posts
 
 
 class CompareOptions(EventOptions, ModeratorOptions):

@@ -12,12 +12,12 @@ import msgspec
 
 from tactful.cli.flags import add_flags, read_flags
 from tactful.errors import UsageError
-from tactful.worker.connection import ConnectionSettings
-from tactful.worker.ranges import LetterFilter
+from tactful.worker.repair.offset_ranges import LetterFilter
+from tactful.worker.security.connection import ConnectionSettings
 from tactful.worker.settings import WorkerSettings
 
 if TYPE_CHECKING:
-    from tactful.worker.letter_box import Letter
+    from tactful.worker.repair.dead_letter_queue import Letter
 
 _WORKER_FLAGS = {
     *ConnectionSettings.model_fields,
@@ -46,8 +46,8 @@ def run(args: argparse.Namespace) -> int:
     settings, wanted = read_flags(args, WorkerSettings), read_flags(args, LetterFilter)
     if args.dry_run and args.action != "replay":
         raise UsageError("--dry-run goes with `tactful dead-letters replay`")
-    from tactful.worker.logs import configure_logging  # Not for --help: it loads aiokafka.
-    from tactful.worker.replay import list_letters, replay_letters
+    from tactful.runtime.logs import configure_logging  # Not for --help: it loads aiokafka.
+    from tactful.worker.repair.replay import list_letters, replay_letters
 
     configure_logging(settings)
     report = _Report(show_text=args.show_text)

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from tactful.cli.flags import add_flags, read_flags
+from tactful.events import EventOptions, Outcome, Reject
+from tactful.events.files import read_posts
 from tactful.files.lines import Format, name_of
 from tactful.models.options import Device
 from tactful.posts import Post
-from tactful.worker.events import EventOptions, Outcome, Reject
-from tactful.worker.events.files import read_posts
 
 if TYPE_CHECKING:
     from tactful.demo.display import Display

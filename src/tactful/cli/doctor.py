@@ -6,7 +6,7 @@ import logging
 from collections.abc import AsyncIterator
 
 from tactful.cli.flags import add_flags, read_flags
-from tactful.worker.problems import Problem
+from tactful.worker.kafka.problems import Problem
 from tactful.worker.settings import WorkerSettings
 
 
@@ -17,8 +17,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     settings = read_flags(args, WorkerSettings)
-    from tactful.worker.checkup import check_cluster, check_model  # Not for --help.
-    from tactful.worker.logs import configure_logging
+    from tactful.runtime.logs import configure_logging
+    from tactful.worker.repair.doctor import check_cluster, check_model  # Not for --help.
 
     configure_logging(settings)
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)  # The findings say it better.

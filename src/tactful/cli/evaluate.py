@@ -9,15 +9,15 @@ from pydantic import Field
 from tactful.cli import reporting
 from tactful.cli.flags import add_flags, read_flags
 from tactful.errors import TactfulError, UsageError
-from tactful.models.bundle import Bundle
+from tactful.models.bundles.folder import Bundle
+from tactful.models.evaluation.accuracy import measure_accuracy
+from tactful.models.evaluation.fairness import measure_fairness
+from tactful.models.evaluation.html_report import render_html
+from tactful.models.evaluation.judging import RowOptions, judge, read_held_out
+from tactful.models.evaluation.model_card import model_card, notes_in
+from tactful.models.evaluation.report import Report
+from tactful.models.evaluation.robustness import measure_robustness
 from tactful.models.options import ModeratorOptions
-from tactful.models.training.evaluation.accuracy import measure_accuracy
-from tactful.models.training.evaluation.fairness import measure_fairness
-from tactful.models.training.evaluation.html_report import render_html
-from tactful.models.training.evaluation.judging import RowOptions, judge, read_held_out
-from tactful.models.training.evaluation.report import Report
-from tactful.models.training.evaluation.robustness import measure_robustness
-from tactful.models.training.model_card import model_card, notes_in
 
 
 class EvaluateOptions(ModeratorOptions, RowOptions):

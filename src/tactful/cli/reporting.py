@@ -14,8 +14,8 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from tactful.errors import UsageError
+from tactful.models.evaluation.tables import Table, visible
 from tactful.models.options import ModeratorOptions
-from tactful.models.training.evaluation.tables import Table, visible
 from tactful.posts import Post, Verdict
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ import logging
 
 from tactful.cli.flags import add_flags, read_flags
 from tactful.errors import UsageError
-from tactful.models.training.recipes import RECIPES
+from tactful.models.training.recipes.registry import RECIPES
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -1,0 +1,1 @@
+"""Model folders: the manifest, the checksums and the stored weights."""

@@ -1,0 +1,109 @@
+"""Opens a model folder, and refuses one that is damaged or made for another release."""
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Final
+
+from tactful.errors import BundleError
+from tactful.labels import LABELS
+from tactful.models.bundles.manifest import Manifest
+from tactful.models.stored import read_stored
+from tactful.normalizers import profiles
+
+DEFAULT_FOLDER: Final = Path(__file__).parents[1] / "default"
+
+MANIFEST: Final = "manifest.json"
+CARD: Final = "README.md"
+WEIGHTS: Final = "weights.safetensors"
+GRAPH: Final = "graph.onnx"
+TOKENIZER: Final = "tokenizer.json"
+WORDS: Final = "words.json"
+NGRAMS: Final = "ngrams.safetensors"
+GATE: Final = "gate.safetensors"
+
+_HUB_ID = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:@([\w.-]+))?")
+
+
+@dataclass(frozen=True)
+class Bundle:
+    folder: Path
+    manifest: Manifest
+
+    @classmethod
+    def open(cls, model: str | Path | None = None) -> "Bundle":
+        """`model` is a folder, `owner/name[@revision]` on Hugging Face, or None for the default."""
+        folder = _locate(model)
+        manifest = _read_manifest(folder)
+        for name, expected in manifest.checksums.items():
+            if not (folder / name).is_file():
+                raise BundleError(f"{folder} lacks {name}. Copy the whole model folder again.")
+            if checksum(folder / name) != expected:
+                raise BundleError(
+                    f"{folder / name} does not match its checksum in {MANIFEST}: "
+                    "it is damaged or from another model. Copy the whole model folder again."
+                )
+        return cls(folder, manifest)
+
+    @property
+    def id(self) -> str:
+        """`name@checksum`. It changes whenever a verdict could."""
+        facts = self.manifest.model_dump(
+            mode="json", exclude={"training", "data", "scores"}, exclude_defaults=True
+        )
+        digest = hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
+        return f"{self.manifest.name}@{digest[:8]}"
+
+    def has(self, name: str) -> bool:
+        return name in self.manifest.checksums
+
+    def file(self, name: str) -> Path:
+        """The path of a file whose checksum has been verified."""
+        if not self.has(name):
+            raise BundleError(f"{self.folder / MANIFEST} has no checksum for {name}.")
+        return self.folder / name
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _locate(model: str | Path | None) -> Path:
+    if model is None:
+        return DEFAULT_FOLDER
+    folder = Path(model).expanduser()
+    hub = _HUB_ID.fullmatch(str(model))
+    # `runs/typo` is a wrong path, not a stranger's model.
+    if folder.exists() or folder.parent.is_dir() or hub is None:
+        if not folder.is_dir():
+            raise BundleError(f"There is no model folder at {folder}.")
+        return folder
+
+    from huggingface_hub import hf_hub_download, snapshot_download
+
+    try:
+        manifest = Path(hf_hub_download(hub[1], MANIFEST, revision=hub[2]))
+        return Path(snapshot_download(hub[1], revision=manifest.parent.name))
+    except Exception as error:  # The hub's client raises those of its HTTP library too.
+        raise BundleError(
+            f"{model} is not a folder, and no tactful model of that name could be fetched "
+            f"from Hugging Face ({type(error).__name__})."
+        ) from None
+
+
+def _read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    if not path.is_file():
+        raise BundleError(f"{folder} is not a model folder: it has no {MANIFEST}.")
+    manifest = read_stored(path, Manifest, "model", BundleError)
+    if manifest.labels != LABELS:
+        raise BundleError(f"{path} has other labels than {', '.join(LABELS)}.")
+    if manifest.normalizer.version != profiles.VERSION:
+        raise BundleError(
+            f"{folder} was trained with normaliser version {manifest.normalizer.version}, but "
+            f"this release has {profiles.VERSION}. Retrain it or use the matching release."
+        )
+    return manifest

@@ -1,0 +1,1 @@
+"""Fits a policy's thresholds to a user's labels."""

@@ -1,0 +1,1 @@
+"""A user's own thresholds and terms, and the action that follows from them."""

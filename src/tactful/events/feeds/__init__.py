@@ -1,0 +1,1 @@
+"""One module for each feed, which finds the posts in its events."""

@@ -1,0 +1,60 @@
+"""Plain events, and those of a user's own schema."""
+
+from collections.abc import Iterable
+from typing import Any, Final
+
+from tactful.events.decoding import Event
+from tactful.events.drafts import Draft, Reading
+from tactful.events.outcomes import Skip, UnreadableError
+
+MISSING: Final = object()
+
+
+def read_plain(event: Event) -> Reading:
+    """Also reads the Kafka Connect Twitter source, whose `Text` is already unescaped."""
+    if event.keys() == {"StatusId", "UserId"}:
+        return Skip("delete")
+    text = _field(event, ("text", "tweet"))
+    return None if text is MISSING else [plain_draft(text, event)]
+
+
+def plain_draft(text: object, event: Event) -> Draft:
+    post_id = _field(event, ("id",), None)
+    return Draft(text, post_id, event.get("lang") or _language(event), event)
+
+
+def find(path: str, scopes: Iterable[Event], default: object = None) -> object:
+    """The value at a path such as `post.langs.0`, in the first scope that has it."""
+    for scope in scopes:
+        value = scope[path] if path in scope else _walk(scope, path.split("."))
+        if value is not MISSING:
+            return value
+    return default
+
+
+def _walk(value: Any, steps: list[str]) -> object:
+    for step in steps:
+        if isinstance(value, dict) and step in value:
+            value = value[step]
+        elif isinstance(value, list) and step.isdecimal() and int(step) < len(value):
+            value = value[int(step)]
+        else:
+            return MISSING
+    return value
+
+
+def _language(event: Event) -> object:
+    return next((event[key] for key in event if key.lower() in ("lang", "language")), None)
+
+
+def _field(event: Event, names: tuple[str, ...], default: object = MISSING) -> object:
+    """The field with the first name exactly, else the only one with any of them in any case."""
+    if names[0] in event:
+        return event[names[0]]
+    found = [key for key in event if key.strip().lower() in names]
+    if len(found) > 1:
+        raise UnreadableError(
+            "unknown_shape",
+            f"several fields could be the {names[0]}; name one with --{names[0]}-field",
+        )
+    return event[found[0]] if found else default

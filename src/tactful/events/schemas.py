@@ -1,0 +1,57 @@
+"""The JSON Schemas of the input and the verdict.
+
+python -m tactful.events.schemas docs/schemas
+"""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from msgspec import UNSET
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core import PydanticOmit, core_schema
+
+from tactful.events.drafts import MAX_ID_CHARACTERS
+from tactful.posts import MAX_POST_CHARACTERS, Verdict
+
+
+class PlainEvent(BaseModel):
+    """A post in tactful's own shape. Other fields are ignored."""
+
+    text: str = Field(max_length=MAX_POST_CHARACTERS)
+    id: Annotated[str, Field(max_length=MAX_ID_CHARACTERS)] | int | None = Field(
+        default=None, description="If missing: the record's key, else topic:partition:offset."
+    )
+    lang: str | None = Field(default=None, description="A hint, such as en or en-GB.")
+
+
+class _AsWritten(GenerateJsonSchema):
+    """Describes the JSON that msgspec writes: an UNSET field is left out, any other is there."""
+
+    def is_instance_schema(self, schema: core_schema.IsInstanceSchema) -> JsonSchemaValue:
+        raise PydanticOmit  # UnsetType is the only class that pydantic does not know.
+
+    def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
+        return self.generate_inner(schema["schema"])
+
+    def field_is_required(self, field: Any, total: bool) -> bool:
+        return field["schema"].get("default") is not UNSET
+
+
+def json_schemas() -> dict[str, JsonSchemaValue]:
+    """The schemas by file name."""
+    # A dataclass takes no config of its own here, but inherits that of a list around it.
+    verdicts = TypeAdapter(list[Verdict], config=ConfigDict(arbitrary_types_allowed=True))
+    parts = verdicts.json_schema(schema_generator=_AsWritten)["$defs"]
+    dialect = {"$schema": GenerateJsonSchema.schema_dialect}
+    return {
+        "input.json": dialect | PlainEvent.model_json_schema(),
+        "verdict.json": dialect | parts.pop(Verdict.__name__) | {"$defs": parts},
+    }
+
+
+if __name__ == "__main__":
+    for name, schema in json_schemas().items():
+        Path(sys.argv[1], name).write_text(json.dumps(schema, indent=2) + "\n", encoding="utf-8")

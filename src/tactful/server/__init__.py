@@ -1,0 +1,1 @@
+"""The HTTP server: checks a post before it is published."""

@@ -1,0 +1,51 @@
+"""Knows which offsets are safe to commit."""
+
+from collections import deque
+
+from tactful.worker.kafka.records import Chunk
+
+
+class Ledger:
+    """Chunks in fetch order. Only the finished ones at the front count towards a commit."""
+
+    def __init__(self) -> None:
+        self._open: deque[Chunk] = deque()
+        self._finished: dict[int, int] = {}
+        # By partition: where another worker would start if this one died now.
+        self.committed: dict[int, int] = {}
+        self.open_records = 0
+        self.open_bytes = 0
+
+    @property
+    def is_settled(self) -> bool:
+        return not self._open
+
+    def add(self, chunk: Chunk) -> None:
+        self._open.append(chunk)
+        self.open_records += chunk.count
+        self.open_bytes += chunk.size
+        for partition, position in chunk.positions.items():
+            if partition not in self.committed and partition in chunk.records:
+                self.committed[partition] = min(position, chunk.records[partition][0].offset)
+
+    def finish(self, chunk: Chunk) -> None:
+        """Note that the broker has confirmed everything that came from the chunk."""
+        chunk.done = True
+        while self._open and self._open[0].done:
+            first = self._open.popleft()
+            self._finished.update(first.positions)
+            self.open_records -= first.count
+            self.open_bytes -= first.size
+
+    def committable(self) -> dict[int, int]:
+        """The offsets to commit. They stay on offer until `committed` is updated with them."""
+        return {
+            partition: position
+            for partition, position in self._finished.items()
+            if position != self.committed.get(partition)
+        }
+
+    def oldest_timestamp(self) -> int | None:
+        """The earliest time, in milliseconds, at the head of a partition in an open chunk."""
+        heads = (records[0].timestamp for chunk in self._open for records in chunk.records.values())
+        return min((timestamp for timestamp in heads if timestamp and timestamp > 0), default=None)

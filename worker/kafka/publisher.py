@@ -1,0 +1,112 @@
+"""Writes records to a topic, and returns only when the broker has confirmed them."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from typing import Any, Final
+
+from aiokafka import AIOKafkaProducer
+from aiokafka.errors import KafkaError, MessageSizeTooLargeError, RecordListTooLargeError
+from aiokafka.producer.message_accumulator import BatchBuilder
+
+from tactful.errors import TactfulError
+from tactful.runtime.logs import describe
+from tactful.worker.kafka.partitioning import partitions_of
+from tactful.worker.kafka.records import Row
+from tactful.worker.settings import WorkerSettings
+
+_BATCH_BYTES: Final = 512 * 1024
+
+
+class Publisher:
+    """One idempotent producer. Call `write` from one task at a time."""
+
+    def __init__(self, settings: WorkerSettings) -> None:
+        self._settings = settings
+        self._producer = self._new_producer()
+        # Reading a topic's size limit takes a right that the worker may lack, so it is learned.
+        self._batch_bytes: dict[str, int] = {}
+
+    async def start(self) -> None:
+        await self._producer.start()
+
+    async def stop(self) -> None:
+        await self._producer.stop()
+
+    async def write(
+        self, topic: str, rows: Sequence[Row], partitions: Sequence[int] | None = None
+    ) -> list[int]:
+        """Write rows in order, by key or to `partitions`. Return the indexes of any too large."""
+        try:
+            queues = await self._by_partition(topic, rows, partitions)
+            too_large: list[int] = []
+            while queues:
+                too_large += await self._send_round(topic, rows, queues)
+                queues = {partition: queue for partition, queue in queues.items() if queue}
+        except KafkaError as error:
+            raise TactfulError(f"cannot write to topic {topic}: {describe(error)}") from None
+        return too_large
+
+    async def _by_partition(
+        self, topic: str, rows: Sequence[Row], partitions: Sequence[int] | None
+    ) -> dict[int, list[int]]:
+        count = len(await self._producer.partitions_for(topic))
+        queues: list[list[int]] = [[] for _ in range(count)]
+        if partitions is None:
+            partitions = partitions_of([row[0] or b"" for row in rows], count)
+        for index, partition in enumerate(partitions):
+            queues[partition].append(index)
+        return {partition: queue for partition, queue in enumerate(queues) if queue}
+
+    async def _send_round(
+        self, topic: str, rows: Sequence[Row], queues: dict[int, list[int]]
+    ) -> list[int]:
+        """Send one batch to each partition, and take what is settled off its queue."""
+        batches = {key: self._pack(topic, rows, queue) for key, queue in queues.items()}
+        sizes = {partition: batch.size() for partition, batch in batches.items()}
+        receipts = [
+            await self._producer.send_batch(batch, topic, partition=partition)
+            for partition, batch in batches.items()
+        ]
+        results = await asyncio.gather(*receipts, return_exceptions=True)
+        too_large, refused = [], False
+        for (partition, batch), result in zip(batches.items(), results, strict=True):
+            if isinstance(result, MessageSizeTooLargeError | RecordListTooLargeError):
+                refused = True
+                if batch.record_count() == 1:
+                    too_large.append(queues[partition].pop(0))
+                else:
+                    self._batch_bytes[topic] = sizes[partition] // 2
+            elif isinstance(result, BaseException):
+                raise result
+            else:
+                del queues[partition][: batch.record_count()]
+        if refused:
+            # A refusal leaves a gap in the producer's sequence numbers, which nothing can follow.
+            await self.stop()
+            self._producer = self._new_producer()
+            await self.start()
+        return too_large
+
+    def _pack(self, topic: str, rows: Sequence[Row], queue: list[int]) -> Any:
+        """A batch of rows from the front of the queue: always the first, then all that fit."""
+        codec = ("none", "gzip", "snappy", "lz4", "zstd").index(self._settings.compression)
+        batch = BatchBuilder(self._batch_bytes.get(topic, _BATCH_BYTES), codec)
+        # BatchBuilder.append only wraps this, at twice the cost.
+        append, now, packed = batch._builder.append, int(time.time() * 1000), 0
+        for index in queue:
+            key, value, headers = rows[index]
+            if append(packed, now, key, value, headers) is None:
+                break
+            packed += 1
+        batch._relative_offset = packed
+        return batch
+
+    def _new_producer(self) -> Any:
+        return AIOKafkaProducer(
+            **self._settings.client_options(),
+            acks="all",
+            enable_idempotence=True,
+            request_timeout_ms=30_000,
+            metadata_max_age_ms=30_000,
+        )

@@ -1,0 +1,203 @@
+"""Takes chunks from the input topic, and commits the ones that are finished.
+
+One rule keeps posts from being lost: a record that was taken is never dropped. A rebalance waits
+for the open chunks and commits them; aiokafka then starts each partition from the group's commit.
+"""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable, Collection, Mapping
+from contextlib import suppress
+from typing import Final
+
+from aiokafka import ConsumerRebalanceListener, TopicPartition
+from aiokafka.errors import CommitFailedError, KafkaError
+
+from tactful.runtime.batch_limit import BatchLimit
+from tactful.runtime.health import Health
+from tactful.runtime.metrics import Metrics
+from tactful.worker.kafka.ledger import Ledger
+from tactful.worker.kafka.records import Chunk
+from tactful.worker.patches.fetching import REBALANCE_SECONDS, ChunkFetcher
+from tactful.worker.settings import WorkerSettings
+
+log = logging.getLogger(__name__)
+
+# Besides the batch being fetched: one in the model, and one waiting for it or for the broker.
+_OPEN_BATCHES: Final = 2
+# While earlier chunks are open, let records gather for up to this long. Each fetch costs about as
+# much CPU as a post does, so taking them singly would leave the model too little.
+_GATHER_SECONDS: Final = 0.05
+_POLL_MS: Final = 500
+_COORDINATOR: Final = "the brokers to coordinate the group"
+_GROUP: Final = "the group to rebalance"
+_INPUT: Final = "the brokers to answer a fetch"
+
+
+class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
+    def __init__(
+        self,
+        settings: WorkerSettings,
+        limit: BatchLimit,
+        metrics: Metrics,
+        health: Health,
+        end_offsets: Mapping[int, int] | None = None,
+    ) -> None:
+        self._settings, self._limit, self._metrics, self._health = settings, limit, metrics, health
+        self._topic = settings.input_topic
+        self._end_offsets = end_offsets
+        self._fetcher = ChunkFetcher(settings)
+        self._ledger = Ledger()
+        self._changed = asyncio.Event()
+        self._committing = asyncio.Lock()
+        self._on_assigned: Callable[[Collection[int]], Awaitable[None]] | None = None
+        self._stopping = self._closing = self._backlog = False
+        self._last_answer: int | None = None
+        # None until the group has settled, and again during each rebalance.
+        self.partitions: frozenset[int] | None = None
+
+    async def join(self, on_assigned: Callable[[Collection[int]], Awaitable[None]]) -> None:
+        self._on_assigned = on_assigned
+        await self._fetcher.start()
+        self._fetcher.subscribe([self._topic], listener=self)
+
+    async def next_chunk(self) -> Chunk:
+        """Wait for room and for records. The caller must `finish` the chunk, or stop the worker."""
+        while True:
+            await self._until(self._has_room)
+            if not self._backlog and not self._ledger.is_settled:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_GATHER_SECONDS):
+                        await self._until(lambda: self._ledger.is_settled)
+            most_records, most_bytes = self._limit.records, self._limit.bytes
+            chunk = await self._fetcher.fetch_chunk(most_records, most_bytes, _POLL_MS)
+            if self._stopping:
+                await self._until(lambda: False)  # Its positions must never reach the ledger.
+            if self.partitions is None and not chunk.count:
+                continue  # These positions belong to an assignment that has been given up.
+            self._backlog = chunk.count >= most_records or chunk.size >= most_bytes / 2
+            self._cut_at_end(chunk)
+            self._ledger.add(chunk)
+            if chunk.count:
+                return chunk
+            self.finish(chunk)
+
+    def finish(self, chunk: Chunk) -> None:
+        self._ledger.finish(chunk)
+        self._changed.set()
+
+    async def commit(self) -> None:
+        """Commit what is finished. A refusal by a rebalancing group only means duplicates."""
+        async with self._committing:
+            if not (offsets := self._ledger.committable()):
+                return
+            started = time.perf_counter()
+            try:
+                with self._health.waiting_for("the brokers to accept a commit"):
+                    await self._fetcher.commit(
+                        {self._named(key): end for key, end in offsets.items()}
+                    )
+            except CommitFailedError:
+                self._metrics.commit_failures.inc()
+                log.warning("the group refused a commit, so some posts may be labelled twice")
+            else:
+                self._ledger.committed.update(offsets)
+                self._metrics.stage.observe(time.perf_counter() - started, "commit")
+                log.debug("committed %s", offsets)
+
+    async def drain(self) -> None:
+        """Take nothing more, wait for the open chunks, and commit them."""
+        self._stopping = True
+        await self._until(lambda: self._ledger.is_settled)
+        await self.commit()
+
+    async def leave(self) -> None:
+        """Commit what is finished without waiting for the rest, and give up the partitions."""
+        self._stopping = self._closing = True
+        self._changed.set()
+        with suppress(KafkaError):
+            await self.commit()
+        await self._fetcher.stop()
+
+    async def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
+        self.partitions = None
+        await self._until(lambda: self._ledger.is_settled or self._closing)
+        try:
+            await self.commit()
+        finally:
+            async with self._committing:
+                self._ledger = Ledger()
+
+    async def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
+        partitions = frozenset(tp.partition for tp in assigned)
+        if self._on_assigned:
+            await self._on_assigned(partitions)
+        self.partitions = partitions
+        self._changed.set()
+        self._metrics.rebalances.inc()
+        log.info("reading partitions %s of %s", sorted(partitions), self._topic)
+
+    @property
+    def reached_end(self) -> bool:
+        """Whether there are end offsets, and every partition held is committed up to its own."""
+        if self._end_offsets is None or self.partitions is None:
+            return False
+        committed, ends = self._ledger.committed, self._end_offsets
+        return all(committed.get(key, 0) >= ends.get(key, 0) for key in self.partitions)
+
+    def check(self) -> None:
+        """Tell health and metrics how reading is going, and raise if the group shuts us out."""
+        self._fetcher.raise_group_error()
+        self._health.track(_COORDINATOR, not self._fetcher.knows_coordinator)
+        # A sound rebalance can wait this long for a member that has died.
+        self._health.track(_GROUP, self.partitions is None, grace=REBALANCE_SECONDS)
+        answer = self._fetcher.oldest_answer() if self.partitions else None
+        if answer is None:
+            self._health.end(_INPUT)
+        elif answer != self._last_answer:
+            self._health.progress(_INPUT)
+        self._last_answer = answer
+        oldest = self._ledger.oldest_timestamp()
+        self._metrics.oldest_waiting_age.set(max(0, time.time() - oldest / 1000) if oldest else 0)
+        self._metrics.assigned_partitions.set(len(self.partitions or ()))
+        self._metrics.batch_limit.set(self._limit.records)
+
+    async def measure_lag(self) -> None:
+        committed = self._ledger.committed
+        held, ends = list(committed), self._end_offsets or {}
+        if held and self._end_offsets is None:
+            try:
+                found = await self._fetcher.end_offsets([self._named(key) for key in held])
+            except KafkaError:
+                return  # The last reading stays, and `check` notices the outage.
+            ends = {tp.partition: end for tp, end in found.items()}
+        self._metrics.set_lag({key: max(0, ends.get(key, 0) - committed[key]) for key in held})
+
+    def _named(self, partition: int) -> TopicPartition:
+        return TopicPartition(self._topic, partition)
+
+    def _has_room(self) -> bool:
+        return (
+            self.partitions is not None
+            and not self._stopping
+            and self._ledger.open_records <= _OPEN_BATCHES * self._limit.records
+            and self._ledger.open_bytes <= _OPEN_BATCHES * self._limit.bytes
+        )
+
+    def _cut_at_end(self, chunk: Chunk) -> None:
+        if self._end_offsets is None:
+            return
+        for partition, position in chunk.positions.items():
+            if position >= (end := self._end_offsets.get(partition, 0)):
+                self._fetcher.pause(self._named(partition))
+                chunk.positions[partition] = end
+                taken = chunk.records.pop(partition, [])
+                if kept := [record for record in taken if record.offset < end]:
+                    chunk.records[partition] = kept
+                chunk.count -= len(taken) - len(kept)
+
+    async def _until(self, condition: Callable[[], bool]) -> None:
+        while not condition():
+            self._changed.clear()
+            await self._changed.wait()

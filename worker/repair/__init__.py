@@ -1,0 +1,1 @@
+"""The commands for when something went wrong: doctor, dead letters and backfill."""

@@ -1,0 +1,93 @@
+"""Checks all that a worker needs in order to start, and changes nothing."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import ExitStack
+from typing import TypeAlias
+
+from aiokafka.errors import KafkaConnectionError
+
+from tactful.errors import TactfulError
+from tactful.posts import Post
+from tactful.runtime.loading import load_moderator
+from tactful.runtime.logs import describe
+from tactful.worker.kafka.connectivity import Broker, lost, open_broker
+from tactful.worker.kafka.problems import Problem
+from tactful.worker.kafka.rights import describe_topic, group_problem, topic_problem, worker_needs
+from tactful.worker.patches.sasl import Connection
+from tactful.worker.settings import WorkerSettings
+
+# A line that says what is in order, or a problem.
+Finding: TypeAlias = str | Problem
+
+
+async def check_cluster(settings: WorkerSettings) -> AsyncIterator[Finding]:
+    """Try every broker, by the address given and by its own, then the topics and the group."""
+    with ExitStack() as stack:
+        opened = await _open_all(settings, settings.addresses, stack, advertised=False)
+        brokers = [one for one in opened.values() if isinstance(one, Broker)]
+        others = [one for broker in brokers[:1] for one in broker.advertised if one not in opened]
+        opened |= await _open_all(settings, others, stack, advertised=True)
+        how = " with ".join(filter(None, [settings.protocol, settings.mechanism]))
+        for address, one in opened.items():
+            yield one if isinstance(one, Problem) else f"broker {address} answers over {how}"
+        if not brokers:
+            return
+        try:
+            async for finding in _check_rights(settings, brokers[0].connection):
+                yield finding
+        except (KafkaConnectionError, TimeoutError):
+            yield lost(brokers[0].connection)
+
+
+def check_model(settings: WorkerSettings) -> Iterator[Finding]:
+    """Load the model and label a post: first without a GPU, so that the two are told apart."""
+    options = settings.model_copy(update={"device": "cpu"})
+    try:
+        model, _ = _try_model(options)
+        yield f"model {model} loads and labels a post"
+    except Exception as error:  # A runtime raises its own kinds at a file that it cannot use.
+        yield Problem("broken model", _advice(error, "Check --model, --route and --policy."))
+        options = options.model_copy(update={"model": None, "route": [], "policy": None})
+    if settings.device == "cpu":
+        return
+    try:
+        _, on_gpu = _try_model(options.model_copy(update={"device": settings.device}))
+        yield f"the model runs on the {'GPU' if on_gpu else 'CPU'}"
+    except Exception as error:
+        yield Problem("missing GPU", _advice(error, "Check the driver, or use --device cpu."))
+
+
+async def _open_all(
+    settings: WorkerSettings, addresses: Sequence[str], stack: ExitStack, *, advertised: bool
+) -> dict[str, Broker | Problem]:
+    async def attempt(address: str) -> Broker | Problem:
+        try:
+            seconds = settings.connect_timeout
+            broker = await open_broker(settings, address, seconds, advertised=advertised)
+        except Problem as problem:
+            return problem
+        stack.callback(broker.connection.close)
+        return broker
+
+    return dict(zip(addresses, await asyncio.gather(*map(attempt, addresses)), strict=True))
+
+
+async def _check_rights(settings: WorkerSettings, broker: Connection) -> AsyncIterator[Finding]:
+    for need in worker_needs(settings):
+        topic = await describe_topic(broker, need.topic)
+        rights = "allows" if topic.granted else "the broker does not say if it allows"
+        found = f"topic {need.topic} exists, and {rights} {' and '.join(need.rights)}"
+        yield topic_problem(need, topic) or found
+    yield await group_problem(broker, settings.group) or f"group {settings.group} allows Read"
+
+
+def _try_model(settings: WorkerSettings) -> tuple[str, bool]:
+    labeller = load_moderator(settings)
+    labeller.moderate([Post(id="1", text="have a nice day")])
+    return labeller.model_id, labeller.gpu_memory_bytes() > 0
+
+
+def _advice(error: Exception, remedy: str) -> str:
+    what = str(error) if isinstance(error, TactfulError) else f"{describe(error)} on loading it."
+    return f"{what} {remedy}"

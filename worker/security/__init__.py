@@ -1,0 +1,1 @@
+"""How clients reach a cluster and log in: TLS, SASL, OAuth and secrets."""
