@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tactful.files.columns import ID, LANGUAGE, TEXT, fold
 from tactful.labels import TASK_LABELS, Task
@@ -37,6 +37,8 @@ class Example:
     id: str | None = None
     # How sure a teacher was of `a`. A person's label counts as certain.
     confidence: float = 1.0
+    # 0, 1 or a share of raters. A category that is missing is unknown, not absent.
+    categories: Mapping[str, float] = field(default_factory=dict, hash=False)
 
     @property
     def offense(self) -> float:

@@ -15,6 +15,7 @@ _KINDS = {
     "encoder": "encoder:EncoderNetwork",
     "first-token-encoder": "encoder:FirstTokenNetwork",
     "attn-bilstm": "bilstm:AttentionBiLstm",
+    "exiting-encoder": "exiting:ExitingEncoder",
 }
 
 

@@ -4,7 +4,7 @@ These are plain dataclasses because one is built per post: msgspec encodes them 
 and pydantic derives their JSON Schemas.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Final, Literal
 
 import msgspec
@@ -24,6 +24,8 @@ class Post:
     id: str | None = None
     lang: str | None = None
     fields: dict[str, Any] | UnsetType = UNSET
+    # Its source says that there is more text than this. It can be OFF, but never NOT.
+    truncated: bool = False
 
 
 class Scores(TypedDict):
@@ -64,6 +66,10 @@ class Verdict:
     targeting: Targeting | None
     target: Target | None
     scores: Scores
+    # Each category's probability, and those at or over their thresholds. Null if not scored, or
+    # if the model has no categories.
+    categories: dict[str, float] | None = field(default=None, kw_only=True)
+    flags: list[str] | None = field(default=None, kw_only=True)
     model: str
     source: Source | None = None
     # Left out of the JSON unless an option asks for them.
