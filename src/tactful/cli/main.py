@@ -15,8 +15,10 @@ from tactful.errors import TactfulError
 COMMANDS = {
     "demo": "Run the worker on an embedded broker and watch it label posts",
     "worker": "Label posts from Kafka to Kafka",
+    "serve": "Label posts over HTTP",
     "classify": "Label posts from a file or standard input",
     "explain": "Show why a text gets its verdict",
+    "sample": "Draw posts for people to label",
     "evaluate": "Score a model on labelled posts",
     "calibrate": "Fit thresholds to your own labels",
     "compare": "Show which labels change between two models or policies",
@@ -52,7 +54,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(argv: list[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="tactful",
-        description="Label offensive posts in Arabic, Danish, English, Greek and Turkish.",
+        description="Label offensive and harmful posts in ten languages.",
     )
     parser.add_argument("--version", action="store_true", help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
