@@ -10,8 +10,8 @@ from pathlib import Path
 from tactful.models.bundles.folder import DEFAULT_FOLDER
 from tactful.models.datasets.readers import Example, read_examples
 from tactful.models.detection.ngrams import NgramTable
-from tactful.models.detection.routing import BUILT_IN, TABLE_FILE, Route, Router
-from tactful.normalizers.cleaning import clean
+from tactful.models.format1.routing import BUILT_IN, TABLE_FILE, Route, Router
+from tactful.normalizers.version2 import clean
 
 # So close to Danish that they are reported apart.
 NEAR_DANISH = ("nb", "nn", "sv")

@@ -12,7 +12,7 @@ import numpy as np
 
 from tactful.models.policy.file import Rule
 from tactful.models.scoring.classifier import Floats
-from tactful.normalizers.cleaning import clean
+from tactful.normalizers.version2 import clean
 from tactful.posts import Span, Verdict
 
 # Gives the OFF score of each cleaned text.

@@ -13,13 +13,13 @@ from tactful.labels import Status, Target
 from tactful.models.bundles.folder import DEFAULT_FOLDER, Bundle
 from tactful.models.clock import OnStage, StageClock
 from tactful.models.detection.ngrams import NgramTable
-from tactful.models.detection.routing import TABLE_FILE, Router
 from tactful.models.explain import Explanation, find_spans
+from tactful.models.format1.routing import TABLE_FILE, Router
 from tactful.models.options import ModeratorOptions
 from tactful.models.policy.file import Policy, Rule, action_for
 from tactful.models.scoring.classifier import Classifier, Floats
 from tactful.models.scoring.ensemble import open_classifier
-from tactful.normalizers.cleaning import clean
+from tactful.normalizers.version2 import clean
 from tactful.posts import MAX_POST_CHARACTERS, Post, Span, Verdict
 
 # Longer inputs are judged piece by piece, so that working memory does not grow with them.

@@ -9,7 +9,7 @@ from typing import Final, Literal
 from tactful.normalizers import markup
 from tactful.normalizers.lang import rules_for
 from tactful.normalizers.rules import LanguageRules, replace_letters
-from tactful.normalizers.spelling import Speller
+from tactful.normalizers.version2.spelling import Speller
 
 Profile = Literal["paper", "social"]
 Normalizer = Callable[[str], str]

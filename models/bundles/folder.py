@@ -11,7 +11,7 @@ from tactful.errors import BundleError
 from tactful.labels import LABELS
 from tactful.models.bundles.manifest import Manifest
 from tactful.models.stored import read_stored
-from tactful.normalizers import profiles
+from tactful.normalizers.version2 import profiles
 
 DEFAULT_FOLDER: Final = Path(__file__).parents[1] / "default"
 

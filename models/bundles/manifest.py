@@ -5,7 +5,7 @@ from typing import Any, Final, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from tactful.labels import LABELS, Task
-from tactful.normalizers import profiles
+from tactful.normalizers.version2 import profiles
 
 FORMAT_VERSION: Final = 1
 ENSEMBLE: Final = "ensemble"

@@ -20,7 +20,7 @@ from tactful.models.options import ModeratorOptions
 from tactful.models.scoring.cache import LogitCache
 from tactful.models.scoring.overflow import worst_piece_logits
 from tactful.models.scoring.windows import handicap, windows
-from tactful.normalizers.profiles import Normalizer, make_normalizer
+from tactful.normalizers.version2.profiles import Normalizer, make_normalizer
 
 Floats = NDArray[np.float64]
 

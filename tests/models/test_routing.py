@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from tactful.models.bundles.folder import DEFAULT_FOLDER
 from tactful.models.detection.ngrams import NgramTable
-from tactful.models.detection.routing import BUILT_IN, TABLE_FILE, Router
-from tactful.normalizers.cleaning import clean
+from tactful.models.format1.routing import BUILT_IN, TABLE_FILE, Router
+from tactful.normalizers.version2 import clean
 
 TABLE = NgramTable.load(DEFAULT_FOLDER / TABLE_FILE)
 GERMAN = "Wir haben gestern den ganzen Abend über das Wetter gesprochen"

@@ -15,7 +15,7 @@ from tactful.labels import TASK_LABELS
 from tactful.models.bundles.folder import Bundle
 from tactful.models.bundles.manifest import Coverage
 from tactful.models.datasets.readers import Example, read_dataset
-from tactful.models.detection.routing import TABLE_FILE
+from tactful.models.format1.routing import TABLE_FILE
 from tactful.models.moderator import Moderator
 from tactful.models.scoring.ensemble import (
     Member,

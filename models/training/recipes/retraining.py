@@ -26,8 +26,8 @@ from tactful.models.training.recipes.default.ngram_fitting import Rows, fit_offe
 from tactful.models.training.settings import FinetuneSettings
 from tactful.models.training.training_set import TrainingSet
 from tactful.models.training.validation import calibrated
-from tactful.normalizers.cleaning import clean
 from tactful.normalizers.profiles import Normalizer
+from tactful.normalizers.version2 import clean
 
 
 def retrain(base: Bundle, training_set: TrainingSet, settings: FinetuneSettings) -> Bundle:

@@ -14,7 +14,7 @@ from tactful.models.scoring.windows import LONGEST_WHOLE
 from tactful.models.training.augmentation import augment, innocent_rows, varied_copies
 from tactful.models.training.recipes.default.corpus import TEMPLATES, Corpus
 from tactful.models.training.recipes.default.ngram_fitting import Rows, fit_offense_table
-from tactful.normalizers.cleaning import clean
+from tactful.normalizers.version2 import clean
 
 log = logging.getLogger(__name__)
 

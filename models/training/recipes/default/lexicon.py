@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 
 from tactful.models.datasets.readers import Example
 from tactful.models.training.augmentation import OBSCENE_GESTURE
-from tactful.normalizers.cleaning import clean
-from tactful.normalizers.markup import EMOJI
-from tactful.normalizers.profiles import make_normalizer
-from tactful.normalizers.spelling import likely_misspellings
+from tactful.normalizers.version2 import clean
+from tactful.normalizers.version2.markup import EMOJI
+from tactful.normalizers.version2.profiles import make_normalizer
+from tactful.normalizers.version2.spelling import likely_misspellings
 
 _WORD = re.compile(r"(?<![\w*'])[^\W\d_]{2,20}(?![\w*'])")
 _MOST_WORDS = 20_000

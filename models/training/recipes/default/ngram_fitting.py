@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from scipy import optimize, sparse
 
 from tactful.models.detection.ngrams import Ngrams, NgramTable
-from tactful.models.detection.routing import BUILT_IN, prose
+from tactful.models.format1.routing import BUILT_IN, prose
 from tactful.models.scoring.classifier import Floats, sigmoid
-from tactful.normalizers.cleaning import clean
+from tactful.normalizers.version2 import clean
 
 _OFFENSE_BITS = 21
 _LANGUAGE_BITS = 18

@@ -16,7 +16,7 @@ from tactful.models.bundles.folder import GATE, NGRAMS, WORDS, Bundle
 from tactful.models.bundles.manifest import Language, Manifest, NormalizerSpec
 from tactful.models.datasets.readers import Example
 from tactful.models.detection.ngrams import NgramTable
-from tactful.models.detection.routing import BUILT_IN, TABLE_FILE
+from tactful.models.format1.routing import BUILT_IN, TABLE_FILE
 from tactful.models.networks.encoder import EncoderNetwork
 from tactful.models.options import ModeratorOptions
 from tactful.models.scoring.classifier import NetworkClassifier
@@ -42,8 +42,8 @@ from tactful.models.training.recipes.default.pruning import pruned_encoder
 from tactful.models.training.settings import DefaultSettings
 from tactful.models.training.validation import calibrated, scored, with_languages
 from tactful.models.training.weak_labels import sample
-from tactful.normalizers.cleaning import clean
-from tactful.normalizers.profiles import Normalizer, make_normalizer
+from tactful.normalizers.version2 import clean
+from tactful.normalizers.version2.profiles import Normalizer, make_normalizer
 
 log = logging.getLogger(__name__)
 

@@ -13,12 +13,11 @@ import numpy as np
 import pycld2
 
 from tactful.models.detection.ngrams import ORDERS, Ngrams, NgramTable
-from tactful.normalizers import markup
-from tactful.normalizers.lang import RULES
-from tactful.normalizers.spelling import join_spaced_letters
+from tactful.normalizers.version2 import markup
+from tactful.normalizers.version2.spelling import join_spaced_letters
 
 # The columns of the n-gram table.
-BUILT_IN: Final = tuple(RULES)
+BUILT_IN: Final = ("ar", "da", "el", "en", "tr")
 TABLE_FILE: Final = "languages.safetensors"
 
 # A text's fit is the mean log-likelihood ratio of its n-grams against noise: about 3 in a known

@@ -1,0 +1,1 @@
+"""What model folders of format 1, from the first release, need to give their old verdicts."""
