@@ -84,7 +84,8 @@ def test_json_lines_keep_every_digit(read):
         '{"id": 9100000000000000001, "text": "καλημέρα; ı", "label": "OFF", "more": {}}',
         "posts.jsonl",
     )
-    assert rows == [Row(1, EXPECTED[0]), Row(3, EXPECTED[1])]
+    assert [row[:2] for row in rows] == [(1, EXPECTED[0]), (3, EXPECTED[1])]
+    assert rows[1].record["more"] == {}
 
 
 def test_bad_json_lines_are_reported_one_by_one(read):

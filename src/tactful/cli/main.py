@@ -15,7 +15,7 @@ from tactful.errors import TactfulError
 COMMANDS = {
     "demo": "Run the worker on an embedded broker and watch it label posts",
     "worker": "Label posts from Kafka to Kafka",
-    "serve": "Label posts over HTTP",
+    "serve": "Label posts over HTTP, also for Perspective and OpenAI clients",
     "classify": "Label posts from a file or standard input",
     "explain": "Show why a text gets its verdict",
     "sample": "Draw posts for people to label",

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tactful.errors import DataError, UsageError
 from tactful.files.cells import LineQueue
@@ -33,6 +33,8 @@ class Row(NamedTuple):
 
     number: int
     cells: dict[str, str]
+    record: dict[str, Any]
+    """The whole row, under the file's own names."""
 
 
 def read_rows(
@@ -85,7 +87,7 @@ def _separated_rows(
             )
         else:
             found = {key: cells[place] for key, place in places.items() if place < len(cells)}
-            yield Row(line.number, found)
+            yield Row(line.number, found, dict(zip(names, cells, strict=False)))
 
 
 def _repeats(header: list[str], cells: list[str]) -> bool:
@@ -103,7 +105,7 @@ def _json_rows(
             yield BadRow(line.number, NOT_UTF8, "invalid_utf8")
         elif text := line.text.lstrip("\ufeff").strip():
             try:
-                yield Row(line.number, _json_cells(text, columns))
+                yield _json_row(line.number, text, columns)
             except json.JSONDecodeError as error:
                 yield BadRow(line.number, describe_json_error(error))
             except RecursionError:
@@ -117,7 +119,7 @@ def describe_json_error(error: json.JSONDecodeError) -> str:
     return f"not valid JSON: {problem} at character {error.pos + 1}"
 
 
-def _json_cells(text: str, columns: tuple[Column, ...]) -> dict[str, str]:
+def _json_row(number: int, text: str, columns: tuple[Column, ...]) -> Row:
     record = _JSON.decode(text)
     if not isinstance(record, dict):
         raise ValueError("expected one JSON object a line")
@@ -128,4 +130,4 @@ def _json_cells(text: str, columns: tuple[Column, ...]) -> dict[str, str]:
         if isinstance(value, dict | list):
             raise ValueError(f"{keys[place]!r} holds an object or an array, not one value")
         cells[key] = "" if value is None else replace_surrogates(str(value))
-    return cells
+    return Row(number, cells, record)
