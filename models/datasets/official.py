@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from tactful.models.datasets.splits import Part
+from tactful.models.datasets.examples import Part
 
 
 @dataclass(frozen=True, slots=True)

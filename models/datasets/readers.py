@@ -2,54 +2,78 @@
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from tactful.errors import DataError, UsageError
-from tactful.files.columns import ID, LABEL_A, LABEL_B, LABEL_C, LANGUAGE, TEXT
+from tactful.files.columns import ID, LABEL_A
 from tactful.files.lines import BadRow, Line, format_of, name_of, read_lines
 from tactful.files.tables import Row, read_rows
-from tactful.labels import TASK_LABELS
-from tactful.models.datasets.examples import Example, make_example, read_language
+from tactful.labels import HARMS, TASK_LABELS
+from tactful.models.datasets.columns import COLUMNS, Labels, cell_named, labels_in
+from tactful.models.datasets.examples import (
+    PART_WORDS,
+    Example,
+    Part,
+    is_blank,
+    make_example,
+    read_language,
+)
 from tactful.models.datasets.official import Layout, is_label_file, layout_of
-from tactful.models.datasets.splits import Dataset, Part, split
+from tactful.models.datasets.splits import Dataset, split
 
 __all__ = ["Dataset", "Example", "read_dataset", "read_examples"]
 
-_COLUMNS = (TEXT, ID, LANGUAGE, LABEL_A, LABEL_B, LABEL_C)
-_PART_WORDS: dict[str, Part] = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("dev", "val", "valid", "validation"), "dev"),
-    **dict.fromkeys(("test", "testing", "testset"), "test"),
-}
 _MAX_PROBLEMS_SHOWN = 10
+_Labelled = list[tuple[Row, Labels]]
 
 logger = logging.getLogger(__name__)
 
 
-def read_examples(
-    path: Path, *, language: str | None = None, require_labels: bool = True
-) -> list[Example]:
-    """Read one CSV, TSV or JSON Lines file, gzipped or not, whole and in order.
+class _Wanted(NamedTuple):
+    language: str | None
+    labels: bool
+    categories: Collection[str]
+    cells: Collection[str]
 
-    `language` drops the rows in other languages and fills in a missing one.
+
+def read_examples(
+    path: Path,
+    *,
+    language: str | None = None,
+    require_labels: bool = True,
+    categories: Collection[str] = HARMS.categories,
+    cells: Collection[str] = (),
+) -> list[Example]:
+    """Read one table or JSON Lines file, gzipped or not, whole and in order.
+
+    `language` drops the rows in other languages and fills in a missing one. `categories` may have
+    columns of their own, and `cells` names other columns to keep.
     Raises DataError, with the file and the lines, if any row is bad or none is left.
     """
     layout = layout_of(path)
     if layout and layout.caveat:
         logger.warning("%s: %s", path, layout.caveat)
-    language = _language_code(language)
-    if not (examples := _read(path, layout or Layout("train"), language, require_labels)):
-        raise _no_rows(path, language)
+    wanted = _Wanted(_language_code(language), require_labels, categories, cells)
+    if not (examples := _read(path, layout or Layout("train"), wanted)):
+        raise _no_rows(path, wanted.language)
     return examples
 
 
-def read_dataset(path: Path, *, language: str | None = None) -> Dataset:
+def read_dataset(
+    path: Path,
+    *,
+    language: str | None = None,
+    categories: Collection[str] = HARMS.categories,
+    cells: Collection[str] = (),
+) -> Dataset:
     """Read a file, or a folder with its subfolders, as train, dev and test rows.
 
-    In a folder, `dev` or `test` in a file's name gives its part. Missing parts are cut from the
-    rest by a hash of the text. Train and dev rows that are also in test are dropped and counted.
+    A row's `split` cell gives its part; else, in a folder, `dev` or `test` in its file's name.
+    Missing parts are cut from the rest by a hash of the text. Train and dev rows that are also in
+    test are dropped and counted.
     """
     language = _language_code(language)
     given: dict[Part, list[Example]] = {"train": [], "dev": [], "test": []}
@@ -57,12 +81,13 @@ def read_dataset(path: Path, *, language: str | None = None) -> Dataset:
     for file, layout in _files(path):
         if language and layout.language not in (None, language):
             continue
-        examples = _read(file, layout, language, require_labels=True)
+        examples = _read(file, layout, _Wanted(language, True, categories, cells))
         if layout.caveat:
             logger.warning("%s is left out: %s", file, layout.caveat)
             withheld += examples
-        else:
-            given[layout.part] += examples
+            continue
+        for example in examples:
+            given[example.part or layout.part].append(example)
     if not any(given.values()):
         raise _no_rows(path, language)
     dataset = split(given, withheld)
@@ -75,7 +100,7 @@ def read_dataset(path: Path, *, language: str | None = None) -> Dataset:
 
 def _no_rows(path: Path, language: str | None) -> DataError:
     wanted = f" in language {language!r}" if language else ""
-    return DataError(f"{name_of(path)} has no labelled rows{wanted} (.csv, .tsv or .jsonl)")
+    return DataError(f"{name_of(path)} has no labelled rows{wanted} (.csv, .tsv, .xlsx or .jsonl)")
 
 
 def _language_code(language: str | None) -> str | None:
@@ -102,7 +127,7 @@ def _part_of(file: Path, steps: tuple[str, ...]) -> Part:
     """The file's name decides, else the nearest folder whose name says."""
     for step in reversed(steps):
         words = re.findall("[a-z]+", step.lower())
-        parts = {_PART_WORDS[word] for word in words if word in _PART_WORDS}
+        parts = {PART_WORDS[word] for word in words if word in PART_WORDS}
         if len(parts) > 1:
             raise DataError(f"{file} could be {' or '.join(sorted(parts))} data; rename {step!r}")
         if parts:
@@ -110,37 +135,54 @@ def _part_of(file: Path, steps: tuple[str, ...]) -> Part:
     return "train"
 
 
-def _read(path: Path, layout: Layout, language: str | None, require_labels: bool) -> list[Example]:
-    rows = list(read_rows(path, _COLUMNS))
+def _read(path: Path, layout: Layout, wanted: _Wanted) -> list[Example]:
+    rows = list(read_rows(path, COLUMNS))
     if layout.language == "da" and rows and _is_deleted_post(path, rows[-1]):
         logger.warning("%s: line %d has no post and is skipped", path, rows.pop().number)
-    if require_labels:
-        _attach_labels(path, layout, [row for row in rows if isinstance(row, Row)])
-    examples, problems = [], []
-    for row in rows:
-        if isinstance(row, BadRow):
-            problems.append(row)
-            continue
+    problems = [row for row in rows if isinstance(row, BadRow)]
+    labelled = [(row, labels_in(row, wanted.categories)) for row in rows if isinstance(row, Row)]
+    if wanted.labels and labelled:
+        _attach_labels(path, layout, labelled)
+        labelled = _reviewed_so_far(path, labelled)
+    examples = []
+    for row, labels in labelled:
         try:
-            example = _example(row, layout, layout.language or language, require_labels)
+            example = _example(row, labels, layout, wanted)
         except ValueError as error:
             problems.append(BadRow(row.number, str(error)))
             continue
-        if language in (None, example.lang):
+        if wanted.language in (None, example.lang):
             examples.append(example)
     if problems:
-        raise DataError(_describe(path, problems))
+        raise DataError(_describe(path, sorted(problems)))
     return examples
 
 
-def _example(row: Row, layout: Layout, language: str | None, require_labels: bool) -> Example:
-    example = make_example(row.cells, language)
+def _example(row: Row, labels: Labels, layout: Layout, wanted: _Wanted) -> Example:
+    example = make_example(row.cells, layout.language or wanted.language, labels)
     if layout.task:  # The English test sets for B and C hold only OFF posts, which would skew A.
         a, b, c = (getattr(example, task) if task == layout.task else None for task in TASK_LABELS)
         example = replace(example, a=a, b=b, c=c)
-    if require_labels and not (example.a or example.b or example.c):
+    if wanted.labels and not example.has_label:
         raise ValueError("the row has no label")
+    if wanted.cells:
+        found = {name: cell_named(row.record, name) for name in wanted.cells}
+        example = replace(example, cells={k: v for k, v in found.items() if v is not None})
     return example
+
+
+def _reviewed_so_far(path: Path, rows: _Labelled) -> _Labelled:
+    """Reviewers may stop half way, so a verdict without a label is no mistake."""
+    done = [
+        (row, labels) for row, labels in rows if not labels.beside_verdict or not is_blank(labels)
+    ]
+    if not done:
+        raise DataError(
+            f"{name_of(path)} has no labels yet: fill its `label` column with OFF or NOT"
+        )
+    if waiting := len(rows) - len(done):
+        logger.warning("%s: %d of %d rows have no label and are left out", path, waiting, len(rows))
+    return done
 
 
 def _is_deleted_post(path: Path, row: Row | BadRow) -> bool:
@@ -152,19 +194,24 @@ def _is_deleted_post(path: Path, row: Row | BadRow) -> bool:
     )
 
 
-def _attach_labels(path: Path, layout: Layout, rows: list[Row]) -> None:
+def _attach_labels(path: Path, layout: Layout, rows: _Labelled) -> None:
     """Make sure that the rows have a label column, if need be from the official label file."""
-    if not rows or any(task in row.cells for row in rows for task in TASK_LABELS):
+    if any(labels.has_column for _, labels in rows):
         return
+    if any(labels.beside_verdict for _, labels in rows):
+        raise DataError(
+            f"{name_of(path)} holds a model's verdicts, which are not labels. "
+            "Add a column named 'label' or 'decision' with a reviewer's OFF or NOT."
+        )
     if layout.labels is None or layout.task is None:
         raise DataError(f"{name_of(path)} has no column named {LABEL_A.describe()}")
     if not layout.labels.is_file():
         raise DataError(f"{path} has no labels; put {layout.labels.name} beside it")
-    labels = _read_label_file(layout.labels)
-    for row in rows:
-        row.cells[layout.task] = labels.pop(row.cells.get(ID.key, ""), "")
-    if labels:
-        raise DataError(f"{layout.labels} has {len(labels)} ids that are not in {path.name}")
+    by_id = _read_label_file(layout.labels)
+    for row, labels in rows:
+        labels.tasks[layout.task] = by_id.pop(row.cells.get(ID.key, ""), "")
+    if by_id:
+        raise DataError(f"{layout.labels} has {len(by_id)} ids that are not in {path.name}")
 
 
 def _read_label_file(path: Path) -> dict[str, str]:

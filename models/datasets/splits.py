@@ -5,11 +5,8 @@ import re
 import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
 
-from tactful.models.datasets.examples import Example
-
-Part = Literal["train", "dev", "test"]
+from tactful.models.datasets.examples import Example, Part
 
 # On the first byte of the hash: about 10% for dev and 12.5% for test.
 _DEV_BELOW = 26
@@ -37,8 +34,11 @@ def split(given: Mapping[Part, Sequence[Example]], withheld: Collection[Example]
     """Keep the parts that were given, and cut the others from `train`, language by language.
 
     A language without dev rows gets them; one with neither dev nor test rows gets both.
-    Nothing like a test row or a `withheld` one stays in train or dev.
+    Nothing like a test row or a `withheld` one stays in train or dev. Posts that were drawn for
+    being uncertain would skew any estimate, so they are never held out.
     """
+    uncertain = [row for rows in given.values() for row in rows if row.drawn == "uncertain"]
+    given = {part: [r for r in rows if r.drawn != "uncertain"] for part, rows in given.items()}
     dataset = Dataset(test=list(given["test"]))
     test_keys = {split_key(example.text) for example in (*given["test"], *withheld)}
     has_dev = {example.lang for example in given["dev"]}
@@ -57,4 +57,9 @@ def split(given: Mapping[Part, Sequence[Example]], withheld: Collection[Example]
                 dataset.test.append(example)
             else:
                 keep.append(example)
+    if uncertain:
+        held_out = test_keys | {split_key(row.text) for row in (*dataset.dev, *dataset.test)}
+        unseen = [row for row in uncertain if split_key(row.text) not in held_out]
+        dataset.train += unseen
+        dataset.overlap += len(uncertain) - len(unseen)
     return dataset

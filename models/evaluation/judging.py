@@ -1,12 +1,14 @@
 """Picks the labelled rows to measure on, and puts them through the serving path."""
 
-from collections.abc import Callable, Sequence
+import logging
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, Field, field_validator
 
 from tactful.errors import DataError
+from tactful.labels import HARMS
 from tactful.models.datasets.examples import read_language
 from tactful.models.datasets.readers import Example, read_dataset, read_examples
 from tactful.posts import Post, Verdict
@@ -14,6 +16,8 @@ from tactful.posts import Post, Verdict
 # `Moderator.moderate`, or something that wraps it.
 Moderate = Callable[[Sequence[Post]], list[Verdict]]
 HeldOut = Literal["dev", "test"]
+
+logger = logging.getLogger(__name__)
 
 
 class RowOptions(BaseModel):
@@ -33,17 +37,59 @@ class RowOptions(BaseModel):
         return read_language(written or "")
 
 
-def read_held_out(
-    path: Path, options: RowOptions, *, folder_part: HeldOut
-) -> tuple[list[Example], str]:
-    """The rows and a name for them. Unless a part is named: all of a file, or `folder_part`."""
+class Source(NamedTuple):
+    """Rows to measure on. `uncertain` ones were drawn for being hard, so they stay apart."""
+
+    rows: list[Example]
+    uncertain: list[Example]
+    description: str
+
+
+def read_source(
+    path: Path,
+    options: RowOptions,
+    *,
+    folder_part: HeldOut,
+    categories: Collection[str] = HARMS.categories,
+    cells: Collection[str] = (),
+) -> Source:
+    """Unless a part is named: `folder_part` of data that has parts, and all of any other file."""
+    wanted: dict[str, Any] = {
+        "language": options.language,
+        "categories": categories,
+        "cells": cells,
+    }
     if options.part is None and not path.is_dir():
-        return read_examples(path, language=options.language), str(path)
+        rows = read_examples(path, **wanted)
+        if len({row.part for row in rows}) == 1:
+            uncertain = [row for row in rows if row.drawn == "uncertain"]
+            return Source([row for row in rows if row.drawn != "uncertain"], uncertain, str(path))
     part = options.part or folder_part
-    rows: list[Example] = getattr(read_dataset(path, language=options.language), part)
-    if not rows:
+    if not (rows := getattr(read_dataset(path, **wanted), part)):
         raise DataError(f"{path} has no {part} rows")
-    return rows, f"the {part} part of {path}"
+    return Source(rows, [], f"the {part} part of {path}")
+
+
+def read_held_out(
+    path: Path,
+    options: RowOptions,
+    *,
+    folder_part: HeldOut,
+    categories: Collection[str] = HARMS.categories,
+) -> tuple[list[Example], str]:
+    """The rows that an estimate can rest on, and a name for them."""
+    source = read_source(path, options, folder_part=folder_part, categories=categories)
+    if not source.rows:
+        raise DataError(
+            f"{path} has labels only on posts that were drawn for being uncertain, which do not "
+            "stand for the feed. Label the rows whose `drawn` is random."
+        )
+    if source.uncertain:
+        logger.warning(
+            "%s: using the %d random rows; the %d uncertain ones do not stand for the feed",
+            *(path, len(source.rows), len(source.uncertain)),
+        )
+    return source.rows, source.description
 
 
 def judge(moderate: Moderate, rows: Sequence[Example], *, hint: bool = False) -> list[Verdict]:

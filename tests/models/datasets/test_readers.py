@@ -184,3 +184,80 @@ def test_no_rows_is_an_error(tmp_path):
         read_dataset(tmp_path, language="da")
     with pytest.raises(DataError, match="no labelled rows"):
         read_examples(write(tmp_path, "empty.csv"))
+
+
+def test_categories_come_as_an_object_or_as_columns_and_a_missing_one_is_unknown(tmp_path):
+    rows = [
+        {"text": "one", "categories": {"hate": 0.5, "spam": 1, "threat": None}},
+        {"text": "two", "a": "NOT", "insult": False},
+    ]
+    path = write(tmp_path, "labels.jsonl", *map(json.dumps, rows))
+    assert [(row.a, row.categories) for row in read_examples(path)] == [
+        (None, {"hate": 0.5, "spam": 1}),
+        ("NOT", {"insult": 0}),
+    ]
+    path = write(
+        tmp_path, "a.csv", "text;Self harm;spam;categories.scam", "one;x;0,25;", "two;;0;1"
+    )
+    assert [row.categories for row in read_examples(path, categories=["self_harm", "spam"])] == [
+        {"self_harm": 1, "spam": 0.25},
+        {"spam": 0, "scam": 1},
+    ]
+    with pytest.raises(DataError, match="line 2: the 'hate' label is not 0, 1 or a share"):
+        read_examples(write(tmp_path, "b.csv", "text,hate", "one,3"))
+
+
+def test_a_split_column_gives_each_rows_part(tmp_path):
+    rows = [f"{part} {n},NOT,{part}" for part in ("Train", "validation", "test") for n in range(30)]
+    dataset = read_dataset(write(tmp_path, "all.csv", "text,label,split", *rows))
+    for part, word in ((dataset.train, "Train"), (dataset.dev, "val"), (dataset.test, "test")):
+        assert [row.text.startswith(word) for row in part] == [True] * 30
+    with pytest.raises(DataError, match="the split is not train, dev or test"):
+        read_dataset(write(tmp_path, "all.csv", "text,label,split", "one,NOT,holdout"))
+
+
+def test_languages_are_known_by_name(tmp_path):
+    names = ["Portuguese", "GERMAN", "Hebrew", "ga", "zh-Hant"]
+    path = write(tmp_path, "labels.csv", "text,lang,label", *(f"hi,{name},NOT" for name in names))
+    assert [row.lang for row in read_examples(path)] == ["pt", "de", "he", "ga", "zh"]
+
+
+@pytest.mark.parametrize("column", ["label", "Decision"])
+@pytest.mark.parametrize("score", ["score_OFF", "anything"])
+def test_beside_a_verdict_only_the_reviewers_columns_are_labels(tmp_path, caplog, column, score):
+    path = write(
+        tmp_path,
+        "reviewed.csv",
+        f"text,offense,targeting,target,{score},score_threat,{column},threat",
+        "overturned,OFF,TIN,IND,0.9,0.8,NOT,",
+        "not reached,OFF,TIN,IND,0.9,0.8,,",
+        "missed,NOT,,,0.1,0.0,block,1",
+    )
+    assert [(row.text, row.a, row.b, row.c, row.categories) for row in read_examples(path)] == [
+        ("overturned", "NOT", None, None, {}),
+        ("missed", "OFF", None, None, {"threat": 1}),
+    ]
+    assert "1 of 3 rows have no label" in caplog.text
+
+
+def test_verdicts_alone_are_refused_and_give_no_labels_where_none_are_needed(tmp_path):
+    verdict = {"text": "hi", "offense": "OFF", "targeting": "TIN", "scores": {"OFF": 0.9}}
+    verdict["categories"] = {"threat": 0.8}
+    path = write(tmp_path, "verdicts.jsonl", json.dumps(verdict))
+    with pytest.raises(DataError, match="holds a model's verdicts, which are not labels"):
+        read_dataset(path)
+    assert not read_examples(path, require_labels=False)[0].has_label
+    write(tmp_path, path.name, json.dumps(verdict | {"label": "NOT"}))
+    assert [(row.a, row.b, row.categories) for row in read_examples(path)] == [("NOT", None, {})]
+    write(tmp_path, path.name, json.dumps(verdict | {"label": "NOT", "decision": "OFF"}))
+    with pytest.raises(DataError, match="disagree"):
+        read_examples(path)
+
+
+def test_uncertain_rows_are_never_held_out_nor_copies_of_what_is(tmp_path):
+    rows = [f"{kind} {n},NOT,{kind}" for kind in ("random", "uncertain") for n in range(100)]
+    copies = [f"Random {n}!,NOT,uncertain" for n in range(100)]
+    dataset = read_dataset(write(tmp_path, "reviews.csv", "text,label,drawn", *rows, *copies))
+    held_out = dataset.dev + dataset.test
+    assert {row.drawn for row in held_out} == {"random"}
+    assert dataset.overlap == len(held_out) == 300 - len(held_out) - len(dataset.train)
