@@ -14,13 +14,13 @@ from tactful.events import EventParser
 from tactful.posts import Post, Verdict
 from tactful.runtime.batch_limit import BatchLimit
 from tactful.runtime.health import Health
-from tactful.runtime.loading import Labeller
+from tactful.runtime.loading import ServedModerator
 from tactful.runtime.logs import describe
-from tactful.runtime.metrics import Metrics
 from tactful.runtime.model_thread import ModelThread
 from tactful.worker.dead_letters import VERDICT_TOO_LARGE, DeadLetter
 from tactful.worker.kafka.publisher import Publisher
 from tactful.worker.kafka.records import Chunk
+from tactful.worker.metrics import WorkerMetrics
 from tactful.worker.parsed_chunk import Work
 from tactful.worker.settings import WorkerSettings
 
@@ -36,14 +36,14 @@ class Pipeline:
     def __init__(
         self,
         settings: WorkerSettings,
-        labeller: Labeller,
+        moderator: ServedModerator,
         thread: ModelThread,
         publisher: Publisher,
         limit: BatchLimit,
-        metrics: Metrics,
+        metrics: WorkerMetrics,
         health: Health,
     ) -> None:
-        self._settings, self._labeller, self._thread = settings, labeller, thread
+        self._settings, self._moderator, self._thread = settings, moderator, thread
         self._publisher, self._limit, self._metrics, self._health = (
             publisher,
             limit,
@@ -107,16 +107,14 @@ class Pipeline:
         with self._health.waiting_for(_MODEL):
             try:
                 verdicts = await self._thread.run(
-                    lambda: self._labeller.moderate(posts, on_stage=on_stage)
+                    lambda: self._moderator.moderate(posts, on_stage=on_stage)
                 )
             except Exception as error:
                 log.exception("the model failed on a batch of %d posts", len(posts))
                 raise TactfulError(f"the model failed: {describe(error)}") from None
         if len(verdicts) != len(posts):
             raise TactfulError(f"the model gave {len(verdicts)} verdicts for {len(posts)} posts")
-        self._metrics.batch_size.observe(len(posts))
-        for stage, seconds in stages.items():
-            self._metrics.stage.observe(seconds, stage)
+        self._metrics.count_batch(len(posts), stages)
         return verdicts
 
     async def _write_verdicts(self, batch: list[Work]) -> None:
@@ -147,7 +145,8 @@ class Pipeline:
     def _count(self, batch: list[Work]) -> None:
         for work in batch:
             timestamps = [record.timestamp for record in work.records]
-            self._metrics.count_verdicts(work.verdicts, timestamps)
+            self._metrics.count_verdicts(work.verdicts)
+            self._metrics.count_latency(timestamps)
             self._metrics.records.inc(work.count)
             for reason, skipped in work.skips.items():
                 self._metrics.skips.labels(reason).inc(skipped)

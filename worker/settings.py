@@ -2,26 +2,16 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, StringConstraints, field_validator, model_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import Field, StringConstraints, model_validator
 
 from tactful.events import EventOptions
-from tactful.models.options import ModeratorOptions
+from tactful.runtime.settings import RuntimeSettings
 from tactful.worker.security.connection import ConnectionSettings
 
 TopicName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
 
 
-class WorkerSettings(BaseSettings, EventOptions, ModeratorOptions, ConnectionSettings):
-    model_config = SettingsConfigDict(
-        env_prefix="TACTFUL_",
-        env_ignore_empty=True,
-        enable_decoding=False,
-        extra="forbid",
-        frozen=True,
-        hide_input_in_errors=True,
-    )
-
+class WorkerSettings(RuntimeSettings, EventOptions, ConnectionSettings):
     input_topic: TopicName = Field(default="tweets", description="topic with the posts")
     output_topic: TopicName = Field(default="tweets.labeled", description="topic for verdicts")
     dead_letter_topic: TopicName = Field(
@@ -41,15 +31,6 @@ class WorkerSettings(BaseSettings, EventOptions, ModeratorOptions, ConnectionSet
     compression: Literal["none", "gzip", "snappy", "lz4", "zstd"] = Field(
         default="none", description="codec for verdicts and dead letters"
     )
-    processes: int = Field(
-        default=1, ge=1, description="worker processes; each needs an input partition of its own"
-    )
-    batch_size: int = Field(
-        default=1024,
-        ge=1,
-        le=65_536,
-        description="most records in a batch; fewer are taken if the model is slow",
-    )
     metrics_host: str = Field(
         default="127.0.0.1", description="address that serves /metrics, /healthz and /readyz"
     )
@@ -65,28 +46,6 @@ class WorkerSettings(BaseSettings, EventOptions, ModeratorOptions, ConnectionSet
         le=300,
         description="seconds after which the group gives a silent worker's partitions to others",
     )
-    stall_timeout: float = Field(
-        default=60,
-        ge=2,
-        le=86_400,
-        description="seconds stuck on the model or the brokers before exit 1;"
-        " /healthz fails at half of it",
-    )
-    shutdown_timeout: float = Field(
-        default=20, gt=0, le=3600, description="seconds to finish and commit after SIGTERM"
-    )
-    log_level: Literal["debug", "info", "warning", "error"] = Field(
-        default="info", description="least severe message to log"
-    )
-    log_format: Literal["text", "json"] = Field(
-        default="text", description="json writes one object a line"
-    )
-
-    @field_validator("route", "keep_field", mode="before")
-    @classmethod
-    def _split_variable(cls, value: object) -> object:
-        """A flag that can be repeated is one comma-separated variable in the environment."""
-        return [item.strip() for item in value.split(",")] if isinstance(value, str) else value
 
     @model_validator(mode="after")
     def _check_topics_differ(self) -> Self:

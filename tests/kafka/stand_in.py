@@ -44,7 +44,7 @@ class StandInModel:
     def gpu_memory_bytes(self):
         return 0
 
-    def moderate(self, posts, *, on_stage=None):
+    def moderate(self, posts, *, on_stage=None, spans=False):
         started = time.perf_counter()
         if self._fail_on or self._hang_on or self._freeze_on:
             for post in posts:
@@ -68,6 +68,8 @@ class StandInModel:
                 verdict.offense, verdict.targeting, verdict.scores["OFF"] = "OFF", "UNT", 0.9712
             if self._include_text:
                 verdict.text = post.text
+            if spans:
+                verdict.spans = []
         on_stage("classify", time.perf_counter() - started)
         return verdicts
 

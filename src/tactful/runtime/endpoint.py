@@ -10,19 +10,22 @@ from dataclasses import dataclass, field
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
+from typing import Final
 
 from prometheus_client import Metric, generate_latest
 from prometheus_client.registry import Collector
 
 from tactful.errors import TactfulError
-from tactful.worker.settings import WorkerSettings
 
 log = logging.getLogger(__name__)
+
+STATUS_PATHS: Final = ("/metrics", "/healthz", "/readyz")
+_TEXT: Final = "text/plain; charset=utf-8"
 
 
 @dataclass(frozen=True)
 class Status(Collector):
-    """A worker at one moment. `problem` fails both probes; `not_ready` fails only /readyz."""
+    """A process at one moment. `problem` fails both probes; `not_ready` fails only /readyz."""
 
     metrics: list[Metric] = field(default_factory=list)
     problem: str | None = None
@@ -31,15 +34,24 @@ class Status(Collector):
     def collect(self) -> list[Metric]:
         return self.metrics
 
+    def answer(self, path: str) -> tuple[HTTPStatus, str, bytes]:
+        """The code, content type and body for one of `STATUS_PATHS`."""
+        if path == "/metrics":
+            return HTTPStatus.OK, "text/plain; version=0.0.4; charset=utf-8", generate_latest(self)
+        fault = self.problem or (self.not_ready if path == "/readyz" else None)
+        code = HTTPStatus.SERVICE_UNAVAILABLE if fault else HTTPStatus.OK
+        return code, _TEXT, f"{fault or 'ok'}\n".encode()
+
 
 @contextmanager
-def serve_status(settings: WorkerSettings, status: Callable[[], Status]) -> Iterator[None]:
-    host, port = settings.metrics_host, settings.metrics_port
+def serve_status(
+    host: str, port: int, status: Callable[[], Status], *, may_move: bool
+) -> Iterator[None]:
+    """With `may_move`, a port that is taken is exchanged for a free one."""
     try:
         server = _Server(host, port, status)
     except OSError as error:
-        # A second worker on a host must start, but a port that the user chose is a promise.
-        if error.errno != errno.EADDRINUSE or "metrics_port" in settings.model_fields_set:
+        if error.errno != errno.EADDRINUSE or not may_move:
             raise TactfulError(
                 f"cannot serve metrics on {host}:{port}: {error.strerror}."
                 " Choose another --metrics-host or --metrics-port."
@@ -72,20 +84,15 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         path = self.path.partition("?")[0]
-        if path == "/metrics":
-            self._reply(HTTPStatus.OK, generate_latest(self.server.status()), "version=0.0.4; ")
-        elif path in ("/healthz", "/readyz"):
-            status = self.server.status()
-            fault = status.problem or (status.not_ready if path == "/readyz" else None)
-            code = HTTPStatus.SERVICE_UNAVAILABLE if fault else HTTPStatus.OK
-            self._reply(code, f"{fault or 'ok'}\n".encode())
+        if path in STATUS_PATHS:
+            self._reply(*self.server.status().answer(path))
         else:
-            self._reply(HTTPStatus.NOT_FOUND, b"try /metrics, /healthz or /readyz\n")
+            self._reply(HTTPStatus.NOT_FOUND, _TEXT, b"try /metrics, /healthz or /readyz\n")
 
-    def _reply(self, code: HTTPStatus, body: bytes, parameters: str = "") -> None:
+    def _reply(self, code: HTTPStatus, content_type: str, body: bytes) -> None:
         with suppress(ConnectionError):  # A probe that has given up needs no traceback.
             self.send_response(code)
-            self.send_header("Content-Type", f"text/plain; {parameters}charset=utf-8")
+            self.send_header("Content-Type", content_type)
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
             self.wfile.write(body)

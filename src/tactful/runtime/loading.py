@@ -1,4 +1,4 @@
-"""What the worker needs from a model. `Moderator` is the one that it ships with."""
+"""What a worker or a server needs from a model. `Moderator` is the one that it ships with."""
 
 from collections.abc import Callable, Sequence
 from typing import Protocol, TypeAlias
@@ -7,7 +7,7 @@ from tactful.models.options import ModeratorOptions
 from tactful.posts import Post, Verdict
 
 
-class Labeller(Protocol):
+class ServedModerator(Protocol):
     @property
     def model_id(self) -> str: ...
     @property
@@ -20,18 +20,25 @@ class Labeller(Protocol):
     def gpu_memory_bytes(self) -> int: ...
 
     def moderate(
-        self, posts: Sequence[Post], *, on_stage: Callable[[str, float], None] | None = None
+        self,
+        posts: Sequence[Post],
+        *,
+        on_stage: Callable[[str, float], None] | None = None,
+        spans: bool = False,
     ) -> list[Verdict]: ...
 
 
 # With several processes this is pickled, so it has to be a module's function or class.
-LoadLabeller: TypeAlias = Callable[[ModeratorOptions], Labeller]
+LoadModerator: TypeAlias = Callable[[ModeratorOptions], ServedModerator]
 
 
-def load_moderator(options: ModeratorOptions) -> Labeller:
+def load_moderator(options: ModeratorOptions) -> ServedModerator:
     # Imported here, so that a supervisor of several processes loads no model runtime.
     from tactful.models.moderator import Moderator
 
     moderator = Moderator(options)
     moderator.warm_up()
     return moderator
+
+
+LoadLabeller = LoadModerator

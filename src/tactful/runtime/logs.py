@@ -12,15 +12,15 @@ import traceback
 from datetime import UTC, datetime
 from typing import Final
 
-from aiokafka.errors import KafkaError
-
 from tactful.errors import TactfulError
-from tactful.worker.settings import WorkerSettings
+from tactful.runtime.settings import RuntimeSettings
 
 _REPEAT_SECONDS: Final = 10
+# Libraries whose errors never quote a post or a secret.
+_SAFE_ERROR_MODULES: Final = frozenset({"aiokafka.errors"})
 
 
-def configure_logging(settings: WorkerSettings) -> None:
+def configure_logging(settings: RuntimeSettings) -> None:
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(_Formatter(as_json=settings.log_format == "json"))
     handler.addFilter(_LibraryRepeats())
@@ -36,7 +36,7 @@ def describe(error: BaseException) -> str:
     if isinstance(error, TactfulError):
         return str(error)
     name = type(error).__name__
-    if isinstance(error, KafkaError):
+    if any(kind.__module__ in _SAFE_ERROR_MODULES for kind in type(error).__mro__):
         return str(error)
     if isinstance(error, OSError) and error.strerror:
         return f"{name}: {error.strerror}"

@@ -1,4 +1,4 @@
-"""Several worker processes behind one metrics endpoint. If one of them fails, all stop."""
+"""Several processes of a worker or a server that look like one. If one of them fails, all stop."""
 
 import logging
 import multiprocessing
@@ -7,28 +7,38 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
-from typing import Final
-
-from prometheus_client import Metric
-from prometheus_client.samples import Sample
+from typing import Final, Generic, Protocol, TypeVar
 
 from tactful.errors import TactfulError
 from tactful.models.cpus import available_cpus
 from tactful.runtime.endpoint import Status
-from tactful.runtime.loading import LoadLabeller
 from tactful.runtime.logs import configure_logging
-from tactful.runtime.metrics import HIGHEST_WINS
-from tactful.worker.lifecycle import LEAVE_SECONDS, Worker
-from tactful.worker.settings import WorkerSettings
+from tactful.runtime.metrics import merge_metrics
+from tactful.runtime.settings import RuntimeSettings
 
 log = logging.getLogger(__name__)
 
 _REPORT_SECONDS: Final = 0.5
+# How long past --shutdown-timeout a process may take to close its connections and exit.
+_EXIT_SECONDS: Final = 9
+# A process ends its own stall. This long past --stall-timeout, it is killed.
+_STALL_GRACE_SECONDS: Final = 15
+
+Settings = TypeVar("Settings", bound=RuntimeSettings)
+AskSupervisor = Callable[[], Status]
+
+
+class Service(Protocol):
+    def status(self) -> Status:
+        """Any thread may ask. `not_ready` is "starting" while the model loads."""
+
+    def run(self) -> None:
+        """Work until SIGTERM or SIGINT, or raise a TactfulError."""
 
 
 @dataclass
@@ -39,16 +49,21 @@ class _Child:
     heard_at: float = field(default_factory=time.monotonic)
 
 
-class Supervisor:
-    """Has the same `status` and `run` as one `Worker`."""
+class Supervisor(Generic[Settings]):
+    """A `Service` made of `settings.processes` others.
+
+    Each process calls `make`, which is pickled, with its settings and a blocking function that
+    gives the status of them all. With `may_finish`, one that ends without an error is no failure.
+    """
 
     def __init__(
         self,
-        settings: WorkerSettings,
-        load: LoadLabeller,
-        end_offsets: Mapping[int, int] | None = None,
+        settings: Settings,
+        make: Callable[[Settings, AskSupervisor], Service],
+        *,
+        may_finish: bool = False,
     ) -> None:
-        self._settings, self._load, self._end_offsets = settings, load, end_offsets
+        self._settings, self._make, self._may_finish = settings, make, may_finish
         self._children: list[_Child] = []
         self._deadline: float | None = None
 
@@ -75,10 +90,10 @@ class Supervisor:
         while running:
             for pipe in wait(list(running), _REPORT_SECONDS):
                 assert isinstance(pipe, Connection)
-                if not _listen(pipe, running[pipe]):
+                if not self._listen(pipe, running[pipe]):
                     error = self._reap(running.pop(pipe))
                     failure = failure or error
-            if silent := self._silent(self._settings.stall_timeout + 3 * LEAVE_SECONDS):
+            if silent := self._silent(self._settings.stall_timeout + _STALL_GRACE_SECONDS):
                 silent.kill()
             if self._deadline and time.monotonic() > self._deadline:
                 for child in running.values():
@@ -89,34 +104,47 @@ class Supervisor:
     def _start(self, threads: int) -> tuple[Connection, _Child]:
         # Spawned, because neither CUDA nor a process with threads survives a fork.
         context = multiprocessing.get_context("spawn")
-        receiver, sender = context.Pipe(duplex=False)
+        ours, theirs = context.Pipe()
         settings = self._settings.model_copy(update={"threads": threads})
-        process = context.Process(
-            target=_work, args=(settings, self._load, self._end_offsets, sender)
-        )
-        with sender:
+        process = context.Process(target=_run_child, args=(settings, self._make, theirs))
+        with theirs:
             process.start()
         log.info("started process %d with %d threads", process.pid, threads)
         self._children.append(child := _Child(process))
-        return receiver, child
+        return ours, child
+
+    def _listen(self, pipe: Connection, child: _Child) -> bool:
+        """Take one message from a child: a status, an error or a question. False if it ended."""
+        try:
+            message = pipe.recv()
+            if message is None:
+                pipe.send(self.status())
+        except (EOFError, OSError):
+            return False
+        child.heard_at = time.monotonic()
+        if isinstance(message, Status):
+            child.status = message
+        elif message:
+            child.error = message
+        return True
 
     def _reap(self, child: _Child) -> TactfulError | None:
-        child.process.join(LEAVE_SECONDS)
+        child.process.join(_EXIT_SECONDS)
         child.process.kill()
         child.process.join()
         code = child.process.exitcode or 0
         # A child that is told to stop before it has set its handler has taken no post.
         if self._deadline and code in (0, -signal.SIGTERM, -signal.SIGINT):
             return None
-        if code == 0 and self._end_offsets is not None:
+        if code == 0 and self._may_finish:
             return None
         self._stop()
         how = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
-        return child.error or TactfulError(f"worker process {child.process.pid} {how}")
+        return child.error or TactfulError(f"process {child.process.pid} {how}")
 
     def _stop(self) -> None:
         if self._deadline is None:
-            self._deadline = time.monotonic() + self._settings.shutdown_timeout + LEAVE_SECONDS + 4
+            self._deadline = time.monotonic() + self._settings.shutdown_timeout + _EXIT_SECONDS
             self._terminate()
 
     def _terminate(self) -> None:
@@ -132,70 +160,43 @@ class Supervisor:
         return None
 
 
-def share_threads(settings: WorkerSettings) -> list[int]:
+def share_threads(settings: RuntimeSettings) -> list[int]:
     """Each process's part of the CPU threads: at least one, and as even as they go."""
     each, extra = divmod(settings.threads or available_cpus(), settings.processes)
     return [max(1, each + (index < extra)) for index in range(settings.processes)]
 
 
-def merge_metrics(processes: Iterable[list[Metric]]) -> list[Metric]:
-    families: dict[str, Metric] = {}
-    samples: dict[str, dict[tuple[object, ...], Sample]] = {}
-    for family in (family for metrics in processes for family in metrics):
-        families.setdefault(family.name, Metric(family.name, family.documentation, family.type))
-        merged = samples.setdefault(family.name, {})
-        for sample in family.samples:
-            key = (sample.name, *sample.labels.items())
-            if other := merged.get(key):
-                values = (sample.value, other.value)
-                total = max(values) if family.name in HIGHEST_WINS else sum(values)
-                sample = sample._replace(value=total)
-            merged[key] = sample
-    for name, family in families.items():
-        family.samples = list(samples[name].values())
-    return list(families.values())
-
-
-def _listen(pipe: Connection, child: _Child) -> bool:
-    """Take one message from a child. False if the child has ended."""
-    try:
-        message = pipe.recv()
-    except (EOFError, OSError):
-        return False
-    child.heard_at = time.monotonic()
-    if isinstance(message, Status):
-        child.status = message
-    else:
-        child.error = message
-    return True
-
-
-def _work(
-    settings: WorkerSettings,
-    load: LoadLabeller,
-    end_offsets: Mapping[int, int] | None,
-    pipe: Connection,
+def _run_child(
+    settings: Settings, make: Callable[[Settings, AskSupervisor], Service], pipe: Connection
 ) -> None:
     configure_logging(settings)
-    worker, sending = Worker(settings, load, end_offsets), threading.Lock()
+    talking = threading.Lock()
 
     def send(message: Status | TactfulError) -> None:
-        with sending:
+        with talking:
             pipe.send(message)
 
-    def report() -> None:
+    def ask() -> Status:
+        with talking, suppress(EOFError, OSError):
+            pipe.send(None)
+            status: Status = pipe.recv()
+            return status
+        return Status(problem="the supervisor is gone")
+
+    def report(service: Service) -> None:
         with suppress(OSError):
             while True:
-                send(worker.status())
+                send(service.status())
                 time.sleep(_REPORT_SECONDS)
         os.kill(os.getpid(), signal.SIGTERM)  # The supervisor is gone.
 
-    threading.Thread(target=report, daemon=True).start()
     try:
-        worker.run()
+        service = make(settings, ask)
+        threading.Thread(target=report, args=[service], daemon=True).start()
+        service.run()
     except TactfulError as error:
         with suppress(OSError):
             send(error)
         sys.exit(error.exit_code)
     with suppress(OSError):
-        send(worker.status())
+        send(service.status())
