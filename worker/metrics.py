@@ -30,6 +30,10 @@ class WorkerMetrics(ModerationMetrics):
         self.expired_records = self.counter(
             "tactful_expired_records", "Offsets that Kafka deleted before the group had read them."
         )
+        self.rewinds = self.counter(
+            "tactful_rewinds",
+            "Times that a partition was read again, its log truncated or its topic recreated.",
+        )
         self.rebalances = self.counter("tactful_rebalances", "Times that partitions were assigned.")
         self.commit_failures = self.counter(
             "tactful_commit_failures", "Commits that the group refused."

@@ -6,12 +6,13 @@ from pydantic import Field, StringConstraints, model_validator
 
 from tactful.events import EventOptions
 from tactful.runtime.settings import RuntimeSettings
+from tactful.worker.kafka.settings import DeliverySettings
 from tactful.worker.security.connection import ConnectionSettings
 
 TopicName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
 
 
-class WorkerSettings(RuntimeSettings, EventOptions, ConnectionSettings):
+class WorkerSettings(RuntimeSettings, EventOptions, ConnectionSettings, DeliverySettings):
     input_topic: TopicName = Field(default="tweets", description="topic with the posts")
     output_topic: TopicName = Field(default="tweets.labeled", description="topic for verdicts")
     dead_letter_topic: TopicName = Field(
