@@ -13,8 +13,8 @@ from aiokafka import conn, errors
 from aiokafka.protocol.admin import SaslAuthenticateRequest, SaslHandShakeRequest
 
 from tactful.errors import TactfulError
+from tactful.secrets import Secret
 from tactful.worker.security.connection import ConnectionSettings
-from tactful.worker.security.secrets import Secret
 
 _SHARE_OF_SESSION: Final = 0.5
 # A broker refuses a connection's second renewal within a second.

@@ -1,1 +1,1 @@
-"""How clients reach a cluster and log in: TLS, SASL, OAuth and secrets."""
+"""How clients reach a cluster and log in: TLS, SASL and OAuth."""

@@ -15,8 +15,8 @@ from pydantic import (
     model_validator,
 )
 
+from tactful.secrets import Secret
 from tactful.worker.security import tls
-from tactful.worker.security.secrets import Secret
 
 SecurityProtocol = Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"]
 Mechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"]

@@ -4,7 +4,7 @@ import ssl
 from pathlib import Path
 
 from tactful.errors import UsageError
-from tactful.worker.security.secrets import Secret
+from tactful.secrets import Secret
 
 
 def trusting(ca_file: Path | None, flag: str) -> ssl.SSLContext:
