@@ -16,20 +16,20 @@ from tactful.errors import TactfulError
 from tactful.runtime.batch_limit import BatchLimit
 from tactful.runtime.endpoint import Status
 from tactful.runtime.health import Health
-from tactful.runtime.loading import LoadLabeller
+from tactful.runtime.loading import LoadModerator
 from tactful.runtime.logs import describe
-from tactful.runtime.metrics import Metrics
-from tactful.runtime.model_thread import ModelThread
+from tactful.runtime.model_threads import ModelThreads
 from tactful.worker.app import ModerationApp
 from tactful.worker.kafka.publisher import Publisher
 from tactful.worker.kafka.reader import Reader
 from tactful.worker.kafka.topics import ensure_topics
+from tactful.worker.metrics import WorkerMetrics
 from tactful.worker.pipeline import Pipeline
 from tactful.worker.settings import WorkerSettings
 
 log = logging.getLogger(__name__)
 
-LEAVE_SECONDS: Final = 5
+_LEAVE_SECONDS: Final = 5
 _CHECK_SECONDS: Final = 0.5
 _LAG_SECONDS: Final = 1.0
 _LOOP: Final = "the event loop"
@@ -39,17 +39,17 @@ class Worker:
     def __init__(
         self,
         settings: WorkerSettings,
-        load: LoadLabeller,
+        load: LoadModerator,
         end_offsets: Mapping[int, int] | None = None,
     ) -> None:
         self._settings, self._load, self._end_offsets = settings, load, end_offsets
         self._health = Health()
-        self._thread = ModelThread()
+        self._threads = ModelThreads()
         self._tasks: list[asyncio.Task[None]] = []
         self._stop = asyncio.Event()
         self._failed = asyncio.Event()
         self._error: TactfulError | None = None
-        self._metrics: Metrics | None = None
+        self._metrics: WorkerMetrics | None = None
         self._reader: Reader | None = None
 
     def status(self) -> Status:
@@ -85,7 +85,7 @@ class Worker:
             faulthandler.cancel_dump_traceback_later()
             # What was still waiting for a broker is abandoned, and would say so at exit.
             logging.getLogger("asyncio").disabled = True
-        if self._thread.is_busy:
+        if self._threads.is_busy:
             if self._end_offsets is not None and not self._error:
                 self._error = TactfulError("stopped before the end of the range")
             if self._error:
@@ -101,7 +101,7 @@ class Worker:
         if self._reader is None:
             return
         settings = self._settings
-        _exit_after(settings.shutdown_timeout + LEAVE_SECONDS + 3)
+        _exit_after(settings.shutdown_timeout + _LEAVE_SECONDS + 3)
         if not self._error:
             log.info("stopping: finishing the posts that were taken")
             draining = self._spawn(self._reader.drain())
@@ -116,14 +116,14 @@ class Worker:
         for task in self._tasks:
             task.cancel()
         # Failing to leave costs only time: the group drops the worker when its session ends.
-        await _first(self._reader.leave(), timeout=LEAVE_SECONDS)
+        await _first(self._reader.leave(), timeout=_LEAVE_SECONDS)
         log.info("stopped")
 
     async def _start(self) -> None:
         settings, health = self._settings, self._health
-        labeller = await self._thread.run(lambda: self._load(settings))
-        log.info("loaded model %s", labeller.model_id)
-        self._metrics = metrics = Metrics(labeller)
+        moderator = await self._threads.run(lambda: self._load(settings))
+        log.info("loaded model %s", moderator.model_id)
+        self._metrics = metrics = WorkerMetrics(moderator)
         partitions = (await ensure_topics(settings))[settings.input_topic]
         if partitions < settings.processes:
             log.warning(
@@ -135,7 +135,7 @@ class Worker:
         gc.set_threshold(50_000)
         limit, publisher = BatchLimit(settings.batch_size), Publisher(settings)
         self._reader = reader = Reader(settings, limit, metrics, health, self._end_offsets)
-        pipeline = Pipeline(settings, labeller, self._thread, publisher, limit, metrics, health)
+        pipeline = Pipeline(settings, moderator, self._threads, publisher, limit, metrics, health)
         self._spawn(_every(_CHECK_SECONDS, self._watch))
         with health.waiting_for("the brokers to accept a producer"):
             await publisher.start()
@@ -149,7 +149,7 @@ class Worker:
             self._health.end(_LOOP)
             return
         # Native code that hangs while it holds the interpreter would stop this watch as well.
-        _exit_after(self._settings.stall_timeout + 2 * LEAVE_SECONDS)
+        _exit_after(self._settings.stall_timeout + 2 * _LEAVE_SECONDS)
         self._health.progress(_LOOP)
         self._reader.check()
         if stalled := self._health.stalled(self._settings.stall_timeout):

@@ -15,6 +15,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.kafka.waiting import PATIENCE, free_port, wait_for
 
 _ROOT = Path(__file__).parents[2]
+# So that a worker runs this checkout, whichever one is installed.
+_SOURCE = f"{_ROOT / 'src'}{os.pathsep}{_ROOT}"
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -34,7 +36,7 @@ class WorkerProcess:
             if value is not None
         ]
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("TACTFUL_")}
-        own = {"STAND_IN": json.dumps(stand_in), "PYTHONPATH": str(_ROOT), "OMP_NUM_THREADS": "1"}
+        own = {"STAND_IN": json.dumps(stand_in), "PYTHONPATH": _SOURCE, "OMP_NUM_THREADS": "1"}
         with self._log_path.open("w") as log:
             self.process = subprocess.Popen(
                 [sys.executable, "-m", *module, *flags],

@@ -28,14 +28,20 @@ class Ledger:
             if partition not in self.committed and partition in chunk.records:
                 self.committed[partition] = min(position, chunk.records[partition][0].offset)
 
+    def release(self, chunk: Chunk) -> None:
+        """Stop counting the chunk among the open records. It still holds back the commit."""
+        if not chunk.released:
+            chunk.released = True
+            self.open_records -= chunk.count
+            self.open_bytes -= chunk.size
+
     def finish(self, chunk: Chunk) -> None:
         """Note that the broker has confirmed everything that came from the chunk."""
+        self.release(chunk)
+        chunk.records = {}  # It may wait long behind a slow one.
         chunk.done = True
         while self._open and self._open[0].done:
-            first = self._open.popleft()
-            self._finished.update(first.positions)
-            self.open_records -= first.count
-            self.open_bytes -= first.size
+            self._finished.update(self._open.popleft().positions)
 
     def committable(self) -> dict[int, int]:
         """The offsets to commit. They stay on offer until `committed` is updated with them."""

@@ -16,9 +16,9 @@ from aiokafka.errors import CommitFailedError, KafkaError
 
 from tactful.runtime.batch_limit import BatchLimit
 from tactful.runtime.health import Health
-from tactful.runtime.metrics import Metrics
 from tactful.worker.kafka.ledger import Ledger
 from tactful.worker.kafka.records import Chunk
+from tactful.worker.metrics import WorkerMetrics
 from tactful.worker.patches.fetching import REBALANCE_SECONDS, ChunkFetcher
 from tactful.worker.settings import WorkerSettings
 
@@ -40,11 +40,11 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
         self,
         settings: WorkerSettings,
         limit: BatchLimit,
-        metrics: Metrics,
+        metrics: WorkerMetrics,
         health: Health,
         end_offsets: Mapping[int, int] | None = None,
     ) -> None:
-        self._settings, self._limit, self._metrics, self._health = settings, limit, metrics, health
+        self._settings, self.limit, self._metrics, self._health = settings, limit, metrics, health
         self._topic = settings.input_topic
         self._end_offsets = end_offsets
         self._fetcher = ChunkFetcher(settings)
@@ -54,6 +54,8 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
         self._on_assigned: Callable[[Collection[int]], Awaitable[None]] | None = None
         self._stopping = self._closing = self._backlog = False
         self._last_answer: int | None = None
+        # By partition: a short text of the caller's, which is kept with the group's commit.
+        self.notes: dict[int, str] = {}
         # None until the group has settled, and again during each rebalance.
         self.partitions: frozenset[int] | None = None
 
@@ -66,11 +68,11 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
         """Wait for room and for records. The caller must `finish` the chunk, or stop the worker."""
         while True:
             await self._until(self._has_room)
-            if not self._backlog and not self._ledger.is_settled:
+            if not self._backlog and self._ledger.open_records:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(_GATHER_SECONDS):
-                        await self._until(lambda: self._ledger.is_settled)
-            most_records, most_bytes = self._limit.records, self._limit.bytes
+                        await self._until(lambda: not self._ledger.open_records)
+            most_records, most_bytes = self.limit.records, self.limit.bytes
             chunk = await self._fetcher.fetch_chunk(most_records, most_bytes, _POLL_MS)
             if self._stopping:
                 await self._until(lambda: False)  # Its positions must never reach the ledger.
@@ -82,6 +84,11 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
             if chunk.count:
                 return chunk
             self.finish(chunk)
+
+    def release(self, chunk: Chunk) -> None:
+        """Fetch on although the chunk is not finished. Its caller bounds what is left of it."""
+        self._ledger.release(chunk)
+        self._changed.set()
 
     def finish(self, chunk: Chunk) -> None:
         self._ledger.finish(chunk)
@@ -151,7 +158,8 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
         self._fetcher.raise_group_error()
         self._health.track(_COORDINATOR, not self._fetcher.knows_coordinator)
         # A sound rebalance can wait this long for a member that has died.
-        self._health.track(_GROUP, self.partitions is None, grace=REBALANCE_SECONDS)
+        is_rebalancing = self.partitions is None and self._ledger.is_settled
+        self._health.track(_GROUP, is_rebalancing, grace=REBALANCE_SECONDS)
         answer = self._fetcher.oldest_answer() if self.partitions else None
         if answer is None:
             self._health.end(_INPUT)
@@ -161,7 +169,7 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
         oldest = self._ledger.oldest_timestamp()
         self._metrics.oldest_waiting_age.set(max(0, time.time() - oldest / 1000) if oldest else 0)
         self._metrics.assigned_partitions.set(len(self.partitions or ()))
-        self._metrics.batch_limit.set(self._limit.records)
+        self._metrics.batch_limit.set(self.limit.records)
 
     async def measure_lag(self) -> None:
         committed = self._ledger.committed
@@ -181,8 +189,8 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
         return (
             self.partitions is not None
             and not self._stopping
-            and self._ledger.open_records <= _OPEN_BATCHES * self._limit.records
-            and self._ledger.open_bytes <= _OPEN_BATCHES * self._limit.bytes
+            and self._ledger.open_records <= _OPEN_BATCHES * self.limit.records
+            and self._ledger.open_bytes <= _OPEN_BATCHES * self.limit.bytes
         )
 
     def _cut_at_end(self, chunk: Chunk) -> None:

@@ -34,6 +34,7 @@ class Chunk:
     positions: dict[int, int] = field(default_factory=dict)
     count: int = 0
     size: int = 0
+    released: bool = False
     done: bool = False
 
 

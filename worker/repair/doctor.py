@@ -83,9 +83,9 @@ async def _check_rights(settings: WorkerSettings, broker: Connection) -> AsyncIt
 
 
 def _try_model(settings: WorkerSettings) -> tuple[str, bool]:
-    labeller = load_moderator(settings)
-    labeller.moderate([Post(id="1", text="have a nice day")])
-    return labeller.model_id, labeller.gpu_memory_bytes() > 0
+    moderator = load_moderator(settings)
+    moderator.moderate([Post(id="1", text="have a nice day")])
+    return moderator.model_id, moderator.gpu_memory_bytes() > 0
 
 
 def _advice(error: Exception, remedy: str) -> str:
