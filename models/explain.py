@@ -1,22 +1,26 @@
 """Finds the words that drive a text's OFF score, by leaving each out and scoring again.
 
 It cuts the text as it was written and puts each variant through cleaning and normalising. So it
-needs no map from tokens back to the original, and works with any model.
+needs no map from tokens back to the original, and works with any model. Where a model's pooling
+points at a few words, only those are tried.
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from tactful.models.policy.file import Rule
-from tactful.models.scoring.classifier import Floats
-from tactful.normalizers.version2 import clean
+from tactful.models.scoring.classifier import Clean, Floats
+from tactful.normalizers import cleaning
 from tactful.posts import Span, Verdict
 
 # Gives the OFF score of each cleaned text.
 Score = Callable[[list[str]], Floats]
+# Guesses what each cleaned word of a text adds to its score, or gives None.
+Salience = Callable[[list[str]], Floats | None]
 _Place = tuple[int, int]
 
 # S p a c e d letters are one word.
@@ -28,6 +32,8 @@ _PASSAGE_WORDS, _PASSAGE_STEP = 24, 16
 # A word counts if it moves the log-odds by this share of what the strongest does.
 _SHARE_OF_STRONGEST = 0.25
 _MOST_REASONS = 5
+# A word is worth trying if it has this share of the most salient one's salience.
+_SHARE_OF_MOST_SALIENT = 0.1
 
 
 @dataclass(frozen=True)
@@ -40,7 +46,9 @@ class Explanation:
     spans: list[Span]
 
 
-def find_spans(text: str, score: Score) -> list[Span]:
+def find_spans(
+    text: str, score: Score, clean: Clean = cleaning.clean, salience: Salience | None = None
+) -> list[Span]:
     """Spans of `text`, strongest first. A weight is the fall in the score without that word.
 
     It costs one pass over a long text, and at most 65 scorings of a short one or a passage.
@@ -48,15 +56,18 @@ def find_spans(text: str, score: Score) -> list[Span]:
     places = [_without_punctuation(word) for word in _WORD.finditer(text)]
     whole = (0, len(text))
     if len(places) > _MOST_WORDS or (places and len(text) > _MOST_CHARACTERS):
-        places = _worst_passage(text, places, score)
+        places = _worst_passage(text, places, score, clean)
         whole = (places[0][0], places[-1][1])
     # The copies of a word go together, or each would hide the loss of the other.
     words: dict[str, list[_Place]] = {}
-    for start, end in places:
-        if word := clean(text[start:end]).casefold():
-            words.setdefault(word, []).append((start, end))
+    cleaned = [clean(text[start:end]) for start, end in places]
+    for place, word in zip(places, cleaned, strict=True):
+        if word.strip():
+            words.setdefault(word.casefold(), []).append(place)
     if not words:
         return []
+    if salience and len(words) > 2 and (guesses := salience(cleaned)) is not None:
+        words = {word: words[word] for word in _most_salient(cleaned, guesses) if word in words}
 
     variants = [clean(_leave_out(text, whole, gaps)) for gaps in ([], *words.values())]
     scores = np.zeros(len(variants))  # Nothing is left to offend in an empty variant.
@@ -69,9 +80,17 @@ def find_spans(text: str, score: Score) -> list[Span]:
     return [
         Span(start=start, end=end, weight=float(f"{scores[0] - scores[at + 1]:.4g}"))
         for at in np.argsort(-falls, kind="stable")[:_MOST_REASONS].tolist()
-        if falls[at] > 0 and falls[at] >= _SHARE_OF_STRONGEST * falls.max()
+        if falls[at] > 0 and falls[at] >= _SHARE_OF_STRONGEST * falls.max(initial=0)
         for start, end in copies[at]
     ]
+
+
+def _most_salient(words: list[str], guesses: Floats) -> list[str]:
+    totals: Counter[str] = Counter()
+    for word, guess in zip(words, guesses.tolist(), strict=True):
+        totals[word.casefold()] += guess
+    least = _SHARE_OF_MOST_SALIENT * max(totals.values())
+    return [word for word, total in totals.most_common(_MOST_REASONS) if total >= least]
 
 
 def _without_punctuation(word: re.Match[str]) -> _Place:
@@ -81,7 +100,7 @@ def _without_punctuation(word: re.Match[str]) -> _Place:
     return start, start + len(core)
 
 
-def _worst_passage(text: str, places: list[_Place], score: Score) -> list[_Place]:
+def _worst_passage(text: str, places: list[_Place], score: Score, clean: Clean) -> list[_Place]:
     overlap = _PASSAGE_WORDS - _PASSAGE_STEP
     passages: dict[str, list[_Place]] = {}
     for first in range(0, max(1, len(places) - overlap), _PASSAGE_STEP):

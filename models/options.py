@@ -23,9 +23,7 @@ class ModeratorOptions(BaseModel):
         ge=1,
         description="CPU threads for the model (default: the container's CPU limit)",
     )
-    policy: Path | None = Field(
-        default=None, description="thresholds written by `tactful calibrate`"
-    )
+    policy: Path | None = Field(default=None, description="a policy file, or the name of a preset")
     include_text: bool = Field(default=False, description="add the post's text to its verdict")
     include_spans: bool = Field(
         default=False, description="add the spans that drove an OFF verdict; slower on OFF posts"
@@ -35,10 +33,10 @@ class ModeratorOptions(BaseModel):
     )
     targets_in_all_languages: bool = Field(
         default=False,
-        description="give B and C labels outside English, where no data validates them",
+        description="with a first-release model, give B and C labels outside English too",
     )
     cache_size: int = Field(
         default=50_000,
         ge=0,
-        description="normalised texts whose scores are kept; 0 turns the cache off",
+        description="posts whose scores are kept; 0 turns the cache off",
     )

@@ -3,7 +3,6 @@
 import ctypes
 import logging
 import os
-from collections.abc import Sequence
 from importlib.util import find_spec
 from typing import Protocol
 
@@ -11,8 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tactful.errors import UsageError
-from tactful.models.backends.batching import Tokens
+from tactful.models.backends.batching import Packed
 from tactful.models.bundles.folder import GRAPH, Bundle
+from tactful.models.bundles.weights import load_weights
+from tactful.models.clock import Progress, ignore
 from tactful.models.cpus import available_cpus
 from tactful.models.options import Device
 
@@ -20,10 +21,16 @@ log = logging.getLogger(__name__)
 
 
 class Backend(Protocol):
-    """Warm and ready once it is made."""
+    """Warm and ready once it is made. Threads may share it."""
 
-    def logits(self, sequences: Sequence[Tokens]) -> NDArray[np.float32]:
-        """A row of logits for each sequence, in order, whatever else is in the call."""
+    def logits(self, sequences: Packed, on_progress: Progress = ignore) -> NDArray[np.float32]:
+        """A row of logits for each sequence, in order, whatever else is in the call.
+
+        `on_progress` is called after every few seconds' work at most.
+        """
+
+    def salience(self, sequence: Packed) -> NDArray[np.float32] | None:
+        """How much each token of one sequence adds to OFF, if the network's pooling tells."""
 
     def gpu_memory_bytes(self) -> int: ...
 
@@ -34,7 +41,7 @@ def open_backend(bundle: Bundle, device: Device, threads: int | None) -> Backend
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # It is on unless set before import.
         from tactful.models.backends.onnx_runtime import OnnxBackend
 
-        return OnnxBackend(bundle, threads)
+        return OnnxBackend(bundle, load_weights(bundle), threads)
 
     if not _has_torch():
         cause = "--device cuda" if device == "cuda" else f"The model in {bundle.folder}"

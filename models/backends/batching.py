@@ -1,11 +1,46 @@
-"""Packs token sequences into micro-batches."""
+"""Token sequences laid end to end, and the micro-batches that are cut from them."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 Tokens = Sequence[int]
+Integers = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Packed:
+    """Sequences with no padding: all their `ids` in a row, and the length of each."""
+
+    ids: Integers
+    lengths: Integers
+
+    @classmethod
+    def of(cls, sequences: Sequence[Tokens]) -> Self:
+        lengths = np.fromiter(map(len, sequences), np.int64, len(sequences))
+        return cls(np.fromiter(chain.from_iterable(sequences), np.int64, lengths.sum()), lengths)
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    @property
+    def starts(self) -> Integers:
+        return self.lengths.cumsum() - self.lengths
+
+    @property
+    def positions(self) -> Integers:
+        """Each token's place in its own sequence."""
+        return np.arange(len(self.ids)) - self.starts.repeat(self.lengths)
+
+    def sequences(self) -> list[Tokens]:
+        return [part.tolist() for part in np.split(self.ids, self.lengths.cumsum())[:-1]]
+
+    def part(self, rows: slice, tokens: slice) -> "Packed":
+        return Packed(self.ids[tokens], self.lengths[rows])
 
 
 def pack(sequences: Sequence[Tokens], budget: int, *, step: int = 1) -> Iterator[list[int]]:
@@ -23,16 +58,20 @@ def pack(sequences: Sequence[Tokens], budget: int, *, step: int = 1) -> Iterator
             yield positions[start : start + rows]
 
 
-def runs(sequences: Sequence[Tokens], budget: int, threads: int) -> Iterator[Sequence[Tokens]]:
-    """Cut `sequences`, in order, into runs of about `budget` tokens, as many for each thread."""
-    total = sum(map(len, sequences))
-    count = padded_width(total, budget * threads) // budget
-    start = size = 0
-    for end, sequence in enumerate(sequences, 1):
-        before, size = size, size + len(sequence)
-        if size * count // total > before * count // total:
-            yield sequences[start:end]
-            start = end
+def runs(lengths: Integers, budget: int, threads: int = 1) -> list[tuple[slice, slice]]:
+    """Cuts sequences, in order, into runs of about `budget` tokens, as many for each thread.
+
+    A run is its rows and its tokens.
+    """
+    ends = lengths.cumsum()
+    total = int(ends[-1])
+    count = padded_width(max(total, 1), budget * threads) // budget
+    if count == 1:
+        return [(slice(0, len(lengths)), slice(0, total))]
+    last_rows = ends.searchsorted(np.arange(1, count) * total / count)
+    stops = sorted({*(last_rows + 1).tolist(), len(lengths)})
+    edges = [(0, 0), *((stop, int(ends[stop - 1])) for stop in stops)]
+    return [(slice(a, b), slice(c, d)) for (a, c), (b, d) in pairwise(edges)]
 
 
 def padded_width(length: int, step: int) -> int:

@@ -1,57 +1,114 @@
-"""The CPU back end: int8 on ONNX Runtime."""
+"""The CPU back end: int8 on ONNX Runtime, in stages between which the sure posts leave."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
-from safetensors.numpy import load_file
 
-from tactful.labels import LABELS
-from tactful.models.backends.batching import Tokens, runs
-from tactful.models.bundles.folder import GRAPH, WEIGHTS, Bundle
+from tactful.models.backends.batching import Packed, runs
+from tactful.models.backends.exits import Doubt, Logits, pooled, token_salience
+from tactful.models.bundles.folder import Bundle, graph_name
+from tactful.models.bundles.weights import Weights
+from tactful.models.clock import Progress, ignore
 
 # Small enough that a layer's activations stay in a core's own cache.
 _TOKEN_BUDGET = 256
+# What a thread takes through all the stages, so that the late ones still have full micro-batches.
+_SHARE_BUDGET = 4096
 
 
 class OnnxBackend:
     """Each thread runs whole micro-batches, which wastes no CPU time on waiting for the others."""
 
-    def __init__(self, bundle: Bundle, threads: int) -> None:
-        # The graph names the weights but does not hold them.
-        weights = load_file(bundle.file(WEIGHTS))
-        values = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in weights.values()]
+    def __init__(self, bundle: Bundle, weights: Weights, threads: int) -> None:
+        manifest = bundle.manifest
+        self._scheme = manifest.scheme
+        count = len(manifest.network.config.get("exits", [None]))
+        self._stages = [_Stage(bundle.file(graph_name(at)), weights) for at in range(count)]
+        self._doubts = [Doubt(self._scheme, ranges) for ranges in manifest.doubts]
+        self._threads = threads
+        self._pool = ThreadPoolExecutor(threads, "tactful-model") if threads > 1 else None
+        self.logits(Packed.of([[0, 0]]))
+
+    def logits(self, sequences: Packed, on_progress: Progress = ignore) -> Logits:
+        if not sequences:
+            return np.empty((0, len(self._scheme.labels)), np.float32)
+        threads = self._threads if len(sequences.ids) > _TOKEN_BUDGET // 2 else 1
+        shares = [sequences.part(*run) for run in runs(sequences.lengths, _SHARE_BUDGET, threads)]
+        share_out = self._pool.map if self._pool and shares[1:] else map
+        results = []
+        for result in share_out(self._cascade, shares):
+            results.append(result)
+            on_progress()
+        return np.concatenate(results)
+
+    def salience(self, sequence: Packed) -> Logits | None:
+        if len(self._stages) < 2:
+            return None
+        # After the first layers, a token's state still says more about itself than about the post.
+        _, states = self._stages[0].run(sequence, sequence.ids)
+        answers, _ = self._stages[1].run(sequence, states)
+        return token_salience(answers, self._scheme)
+
+    def gpu_memory_bytes(self) -> int:
+        return 0
+
+    def _cascade(self, sequences: Packed) -> Logits:
+        logits = np.empty((len(sequences), len(self._scheme.labels)), np.float32)
+        rows, given = np.arange(len(sequences)), sequences.ids
+        for at, stage in enumerate(self._stages):
+            answers, given = stage.run(sequences, given)
+            logits[rows] = found = answers if stage.pools else pooled(answers, sequences.lengths)
+            if at < len(self._doubts):
+                if not (remains := self._doubts[at].remains(found)).any():
+                    break
+                tokens = remains.repeat(sequences.lengths)
+                sequences = Packed(sequences.ids[tokens], sequences.lengths[remains])
+                rows, given = rows[remains], given[tokens]
+        return logits
+
+
+class _Stage:
+    """One graph. It takes ids or the last stage's states, and gives answers and its own states."""
+
+    def __init__(self, graph: Path, weights: Weights) -> None:
+        # The graph names its weights but does not hold them. The runtime refuses any others.
+        stored = graph.read_bytes()
+        own = {name: array for name, array in weights.items() if name.encode() in stored}
+        values = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in own.values()]
         options = onnxruntime.SessionOptions()
-        options.add_external_initializers(list(weights), values)
+        options.add_external_initializers(list(own), values)
         options.intra_op_num_threads = 1
         # The graph is fused already, and the higher levels would swap in slower operators.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         options.enable_mem_pattern = False  # It would keep a plan for every shape.
         options.log_severity_level = 3
         self._session = onnxruntime.InferenceSession(
-            bundle.file(GRAPH), options, providers=["CPUExecutionProvider"]
+            graph, options, providers=["CPUExecutionProvider"]
         )
-        self._threads = threads
-        self._pool = ThreadPoolExecutor(threads, "tactful-model") if threads > 1 else None
-        self.logits([[0, 0]])
+        self._inputs = [one.name for one in self._session.get_inputs()]
+        # Whether its answers are each sequence's logits already, and not each token's.
+        self.pools: bool = self._session.get_outputs()[0].shape[0] == "rows"
 
-    def logits(self, sequences: Sequence[Tokens]) -> NDArray[np.float32]:
-        if not sequences:
-            return np.empty((0, len(LABELS)), np.float32)
-        batches = list(runs(sequences, _TOKEN_BUDGET, self._threads))
-        share_out = self._pool.map if self._pool and batches[1:] else map
-        return np.concatenate(list(share_out(self._run, batches)))
+    def run(self, sequences: Packed, given: NDArray[Any]) -> tuple[Logits, NDArray[Any]]:
+        """The last stage has no states to give, and repeats its answers in their place."""
+        positions, lengths = sequences.positions, sequences.lengths
+        results = [
+            self._run(
+                given[tokens][None], {"positions": positions[tokens], "lengths": lengths[rows]}
+            )
+            for rows, tokens in runs(lengths, _TOKEN_BUDGET)
+        ]
+        outputs = (
+            list(map(np.concatenate, zip(*results, strict=True))) if results[1:] else results[0]
+        )
+        return outputs[0], outputs[-1]
 
-    def _run(self, batch: Sequence[Tokens]) -> NDArray[np.float32]:
-        lengths = np.fromiter(map(len, batch), np.int64, len(batch))
-        ids = np.fromiter(chain.from_iterable(batch), np.int64)
-        positions = np.arange(len(ids)) - (lengths.cumsum() - lengths).repeat(lengths)
-        inputs = {"ids": ids[None], "positions": positions, "lengths": lengths}
-        logits: NDArray[np.float32] = self._session.run(None, inputs)[0]
-        return logits
-
-    def gpu_memory_bytes(self) -> int:
-        return 0
+    def _run(self, given: NDArray[Any], layout: Mapping[str, NDArray[Any]]) -> list[NDArray[Any]]:
+        inputs = {name: layout.get(name, given) for name in self._inputs}
+        outputs: list[NDArray[Any]] = self._session.run(None, inputs)
+        return outputs

@@ -7,10 +7,12 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from tactful.labels import LABELS
-from tactful.models.backends.batching import Tokens, pack, pad
+from tactful.models.backends.batching import Packed, Tokens, pack, pad
+from tactful.models.backends.exits import Doubt, Logits, first_sure
 from tactful.models.bundles.folder import Bundle
+from tactful.models.clock import Progress, ignore
 from tactful.models.networks.devices import torch_device
+from tactful.models.networks.exiting import ExitingEncoder
 from tactful.models.networks.loading import load_network
 from tactful.models.options import Device
 
@@ -31,23 +33,36 @@ class TorchBackend:
         torch.set_num_threads(threads)
         precision = torch.float16 if half or (half is None and self._on_gpu) else torch.float32
         self.network = load_network(bundle).to(self._device, precision)
+        self._scheme = bundle.manifest.scheme
+        self._doubts = [Doubt(self._scheme, ranges) for ranges in bundle.manifest.doubts]
         rows = 64 if self._on_gpu else 1
-        self.logits([[0] * length for length in _WARM_UP_LENGTHS] * rows)
+        self.logits(Packed.of([[0] * length for length in _WARM_UP_LENGTHS] * rows))
 
     @torch.inference_mode()
-    def logits(self, sequences: Sequence[Tokens]) -> NDArray[np.float32]:
-        logits = np.empty((len(sequences), len(LABELS)), np.float32)
-        batches = list(pack(sequences, self._budget, step=self._step))
+    def logits(self, sequences: Packed, on_progress: Progress = ignore) -> Logits:
+        logits = np.empty((len(sequences), len(self._scheme.labels)), np.float32)
+        apart = sequences.sequences()
+        batches = list(pack(apart, self._budget, step=self._step))
         # Nothing is read back until the end, so each batch is prepared while the last one runs.
-        results = [self._run([sequences[row] for row in rows]) for rows in batches]
+        results = []
+        for rows in batches:
+            results.append(self._run([apart[row] for row in rows]))
+            on_progress()
         if results:
-            logits[np.concatenate(batches)] = torch.cat(results).float().cpu().numpy()
+            exits = torch.cat(results, dim=1).float().cpu().numpy()
+            logits[np.concatenate(batches)] = first_sure(exits, self._doubts)
         return logits
+
+    def salience(self, sequence: Packed) -> None:
+        """On a GPU, leaving out every word in turn is one call."""
 
     def _run(self, batch: Sequence[Tokens]) -> Tensor:
         try:
             ids, mask = (self._upload(array) for array in pad(batch, self._step))
-            logits: Tensor = self.network(ids, mask)
+            if isinstance(self.network, ExitingEncoder):
+                logits = torch.stack(list(self.network.exit_logits(ids, mask)))
+            else:
+                logits = self.network(ids, mask)[None]
         except torch.OutOfMemoryError:
             if len(batch) == 1:
                 raise
@@ -56,7 +71,7 @@ class TorchBackend:
         # Outside the handler, whose traceback would keep the failed attempt's memory.
         middle = len(batch) // 2
         self._budget = min(self._budget, middle * len(batch[0]))
-        return torch.cat([self._run(batch[:middle]), self._run(batch[middle:])])
+        return torch.cat([self._run(batch[:middle]), self._run(batch[middle:])], dim=1)
 
     def _upload(self, array: NDArray[np.generic]) -> Tensor:
         tensor = torch.from_numpy(array)

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Final
 
 from tactful.errors import BundleError
-from tactful.labels import LABELS
 from tactful.models.bundles.manifest import Manifest
+from tactful.models.format1.manifest import Manifest as FirstManifest
 from tactful.models.stored import read_stored
-from tactful.normalizers.version2 import profiles
+from tactful.normalizers import profiles, version2
 
 DEFAULT_FOLDER: Final = Path(__file__).parents[1] / "default"
 
@@ -20,9 +20,8 @@ CARD: Final = "README.md"
 WEIGHTS: Final = "weights.safetensors"
 GRAPH: Final = "graph.onnx"
 TOKENIZER: Final = "tokenizer.json"
+# Normaliser 2's known words.
 WORDS: Final = "words.json"
-NGRAMS: Final = "ngrams.safetensors"
-GATE: Final = "gate.safetensors"
 
 _HUB_ID = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:@([\w.-]+))?")
 
@@ -31,13 +30,15 @@ _HUB_ID = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:@([\w.-]+))?")
 class Bundle:
     folder: Path
     manifest: Manifest
+    # The manifest as it is stored, if that is in format 1.
+    format1: FirstManifest | None = None
 
     @classmethod
     def open(cls, model: str | Path | None = None) -> "Bundle":
         """`model` is a folder, `owner/name[@revision]` on Hugging Face, or None for the default."""
         folder = _locate(model)
-        manifest = _read_manifest(folder)
-        for name, expected in manifest.checksums.items():
+        bundle = _read_manifest(folder)
+        for name, expected in bundle.manifest.checksums.items():
             if not (folder / name).is_file():
                 raise BundleError(f"{folder} lacks {name}. Copy the whole model folder again.")
             if checksum(folder / name) != expected:
@@ -45,14 +46,16 @@ class Bundle:
                     f"{folder / name} does not match its checksum in {MANIFEST}: "
                     "it is damaged or from another model. Copy the whole model folder again."
                 )
-        return cls(folder, manifest)
+        return bundle
 
     @property
     def id(self) -> str:
         """`name@checksum`. It changes whenever a verdict could."""
-        facts = self.manifest.model_dump(
-            mode="json", exclude={"training", "data", "scores"}, exclude_defaults=True
-        )
+        for_people = {"training", "data", "scores"}
+        if self.format1:
+            facts = self.format1.model_dump(mode="json", exclude=for_people, exclude_defaults=True)
+        else:  # A field that a later release adds does not rename the folders that lack it.
+            facts = self.manifest.model_dump(mode="json", exclude=for_people, exclude_unset=True)
         digest = hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
         return f"{self.manifest.name}@{digest[:8]}"
 
@@ -64,6 +67,11 @@ class Bundle:
         if not self.has(name):
             raise BundleError(f"{self.folder / MANIFEST} has no checksum for {name}.")
         return self.folder / name
+
+
+def graph_name(stage: int) -> str:
+    """A network with early exits has a graph for each: the layers up to it, and its answer."""
+    return f"graph-{stage}.onnx" if stage else GRAPH
 
 
 def checksum(path: Path) -> str:
@@ -94,16 +102,16 @@ def _locate(model: str | Path | None) -> Path:
         ) from None
 
 
-def _read_manifest(folder: Path) -> Manifest:
+def _read_manifest(folder: Path) -> Bundle:
     path = folder / MANIFEST
     if not path.is_file():
         raise BundleError(f"{folder} is not a model folder: it has no {MANIFEST}.")
-    manifest = read_stored(path, Manifest, "model", BundleError)
-    if manifest.labels != LABELS:
-        raise BundleError(f"{path} has other labels than {', '.join(LABELS)}.")
-    if manifest.normalizer.version != profiles.VERSION:
+    stored = read_stored(path, Manifest, "model", BundleError, older={1: FirstManifest})
+    if isinstance(stored, FirstManifest):
+        return Bundle(folder, stored.migrated(), stored)
+    if stored.normalizer.version not in (version2.VERSION, profiles.VERSION):
         raise BundleError(
-            f"{folder} was trained with normaliser version {manifest.normalizer.version}, but "
+            f"{folder} was trained with normaliser version {stored.normalizer.version}, but "
             f"this release has {profiles.VERSION}. Retrain it or use the matching release."
         )
-    return manifest
+    return Bundle(folder, stored)

@@ -1,55 +1,65 @@
-"""What a model folder says about itself, in `manifest.json`."""
+"""What a model folder says about itself, in `manifest.json`: all that decides its verdicts."""
 
 from typing import Any, Final, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from tactful.labels import LABELS, Task
-from tactful.normalizers.version2 import profiles
+from tactful.labels import OFFENSEVAL, Head, Scheme
+from tactful.models.detection.spec import DetectionSpec
+from tactful.normalizers import profiles
 
-FORMAT_VERSION: Final = 1
 ENSEMBLE: Final = "ensemble"
+# As a model's language: it reads any, well enough to flag a post but not to clear one.
+ANY_LANGUAGE: Final = "und"
 
 Vote = Literal["majority", "mean"]
-# The tasks that a model answers in each language.
-Coverage = dict[str, tuple[Task, ...]]
+# The names of the heads that a model answers in each language.
+Coverage = dict[str, tuple[str, ...]]
 
 
-class _Part(BaseModel):
+class Part(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-class Blend(_Part):
-    """The calibrated OFF logit is `network * its logit + ngrams * their logit + bias`."""
+class Rescaling(Part):
+    """A label's calibrated logit is `scale * logit + bias`."""
 
-    network: float = 1.0
-    ngrams: float = 0.0
+    scale: float = 1.0
     bias: float = 0.0
 
 
-class Gate(_Part):
-    """The gate decides alone where its OFF logit is below `low` or above `high`."""
-
-    bias: float
-    low: float
-    high: float
-    # Taken off a logit below `low`. The gate is slow to acquit, so those would be too high.
-    discount: float = Field(default=0, ge=0)
-
-
-class Language(_Part):
+class Language(Part):
+    heads: tuple[str, ...] = Field(min_length=1)
+    # Those of `heads` that a verdict gives only with --targets-in-all-languages.
+    withheld: tuple[str, ...] = ()
     threshold: float = Field(default=0.5, gt=0, lt=1)
-    blend: Blend = Blend()
-    gate: Gate | None = None
+    calibration: dict[str, Rescaling] = {}
 
 
-class EnsembleConfig(_Part):
+class Windows(Part):
+    """A post of over `longest_whole` tokens is judged by the worst of its overlapping windows."""
+
+    longest_whole: int = Field(default=126, ge=1)
+    width: int = Field(default=48, ge=1)
+    overlap: int = Field(default=12, ge=0)
+    # Each window is another chance of a false alarm, so the worst loses this times the logarithm
+    # of their number from its logit.
+    handicap: float = Field(default=0.25, ge=0)
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        if not self.overlap < self.width <= self.longest_whole:
+            raise ValueError("overlap < width <= longest_whole does not hold")
+        return self
+
+
+class EnsembleConfig(Part):
     vote: Vote
     # Keyed by subfolder. Each is a whole model folder.
     members: dict[str, Coverage] = Field(min_length=1)
 
 
-class NetworkSpec(_Part):
+class NetworkSpec(Part):
     kind: str
     config: dict[str, Any]
 
@@ -60,19 +70,26 @@ class NetworkSpec(_Part):
         return self
 
 
-class NormalizerSpec(_Part):
+class NormalizerSpec(Part):
     profile: profiles.Profile
     version: int = profiles.VERSION
 
 
-class Manifest(_Part):
-    format_version: Literal[1] = FORMAT_VERSION
+class Manifest(Part):
+    format_version: Literal[2] = 2
     name: str = Field(pattern=r"^[\w.-]+$")
-    labels: tuple[str, ...] = LABELS
-    tasks: tuple[Task, ...]
+    heads: tuple[Head, ...] = Field(min_length=1)
     languages: dict[str, Language] = Field(min_length=1)
+    # The score from which each category is flagged. One that is not listed takes 0.5.
+    categories: dict[str, float] = {}
     normalizer: NormalizerSpec
+    # None only until a new folder is sealed, and in one of format 1.
+    detection: DetectionSpec | None = None
+    windows: Windows = Windows()
     network: NetworkSpec
+    # For each early exit, the log-odds between which a label is in doubt. A post leaves at the
+    # first exit where none is. With no entries, every post runs the whole network.
+    doubts: tuple[dict[str, tuple[float, float]], ...] = ()
     # The SHA-256 of every file that serving reads.
     checksums: dict[str, str] = {}
 
@@ -82,3 +99,41 @@ class Manifest(_Part):
     scores: dict[str, float] = Field(
         default={}, description="macro-F1 on dev, by language and task"
     )
+
+    @property
+    def scheme(self) -> Scheme:
+        return Scheme(self.heads)
+
+    @property
+    def coverage(self) -> Coverage:
+        return {code: language.heads for code, language in self.languages.items()}
+
+    @property
+    def tasks(self) -> tuple[str, ...]:
+        """The names of the heads that are answered in some language."""
+        answered = {name for names in self.coverage.values() for name in names}
+        return tuple(head.name for head in self.heads if head.name in answered)
+
+    @property
+    def category_thresholds(self) -> dict[str, float]:
+        answered = Scheme(tuple(head for head in self.heads if head.name in self.tasks))
+        return {name: self.categories.get(name, 0.5) for name in answered.categories}
+
+    @model_validator(mode="after")
+    def _check_labels(self) -> Self:
+        known: list[str] = []
+        for head in self.heads:
+            if head.kind == "one_of" and head not in OFFENSEVAL:
+                raise ValueError(f"a verdict has no field for the one_of head {head.name!r}")
+            if head.parent and head.parent not in known:
+                raise ValueError(f"no head before {head.name!r} has its parent, {head.parent!r}")
+            known += head.labels
+        if len(set(known)) < len(known) or not all(head.labels for head in self.heads):
+            raise ValueError("each head needs labels of its own")
+        answered = {name for names in self.coverage.values() for name in names}
+        if unknown := answered - {head.name for head in self.heads}:
+            raise ValueError(f"a language names the unknown head {min(unknown)!r}")
+        tables = [self.categories, *self.doubts, *(x.calibration for x in self.languages.values())]
+        if unknown := {label for table in tables for label in table} - set(known):
+            raise ValueError(f"no head has the label {min(unknown)!r}")
+        return self

@@ -7,7 +7,7 @@ from tactful.errors import UsageError
 from tactful.models.bundles.folder import Bundle
 from tactful.models.bundles.manifest import Coverage
 from tactful.models.evaluation.tables import Table
-from tactful.models.scoring.ensemble import coverage_of, ensemble_config
+from tactful.models.bundles.members import coverage_of, ensemble_config
 
 _END = "<!-- `tactful evaluate --card` rewrites what is above this line, and keeps the rest. -->\n"
 

@@ -5,15 +5,26 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
-from tactful.labels import LABELS
+from tactful.labels import OFFENSEVAL
 
 
 class AttentionBiLstm(nn.Module):
     """A row's logits do not depend on how much padding follows it."""
 
-    def __init__(self, vocabulary_size: int, width: int, dropout: float) -> None:
+    def __init__(
+        self,
+        vocabulary_size: int,
+        width: int,
+        dropout: float,
+        outputs: int = len(OFFENSEVAL.labels),
+    ) -> None:
         super().__init__()
-        self.config = {"vocabulary_size": vocabulary_size, "width": width, "dropout": dropout}
+        self.config = {
+            "vocabulary_size": vocabulary_size,
+            "width": width,
+            "dropout": dropout,
+            "outputs": outputs,
+        }
         self.embeddings = nn.Embedding(vocabulary_size, width, sparse=True)
         # Small, so that a word seen once or never is nearly silent instead of loud noise.
         nn.init.uniform_(self.embeddings.weight, -0.05, 0.05)
@@ -23,7 +34,7 @@ class AttentionBiLstm(nn.Module):
         self.forwards = nn.LSTM(width, width, batch_first=True)
         self.backwards = nn.LSTM(width, width, batch_first=True)
         self.attention = nn.Linear(2 * width, 1, bias=False)
-        self.head = nn.Linear(2 * width, len(LABELS))
+        self.head = nn.Linear(2 * width, outputs)
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:

@@ -6,7 +6,7 @@ from typing import Any, Self
 from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel
 
-from tactful.labels import LABELS
+from tactful.labels import OFFENSEVAL
 
 
 class EncoderNetwork(nn.Module):
@@ -17,7 +17,7 @@ class EncoderNetwork(nn.Module):
         if getattr(encoder, "pooler", None) is not None:
             encoder.pooler = None
         self.encoder = encoder
-        self.head: nn.Module = nn.Linear(encoder.config.hidden_size, len(LABELS))
+        self.head: nn.Module = nn.Linear(encoder.config.hidden_size, len(OFFENSEVAL.labels))
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:

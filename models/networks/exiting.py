@@ -15,7 +15,7 @@ from torch.nn import functional
 # Takes queries, keys and values of shape (..., heads, head size), and gives the same shape.
 Attention = Callable[[Tensor, Tensor, Tensor], Tensor]
 
-_LARGEST_POOLING_SCORE = 20
+LARGEST_POOLING_SCORE = 20
 
 
 class Layer(nn.Module):
@@ -47,7 +47,7 @@ class Exit(nn.Module):
         nn.init.zeros_(self.score.weight)
 
     def forward(self, states: Tensor, positions: Tensor) -> tuple[Tensor, Tensor]:
-        scores = self.score(states).float().clamp(-_LARGEST_POOLING_SCORE, _LARGEST_POOLING_SCORE)
+        scores = self.score(states).float().clamp(-LARGEST_POOLING_SCORE, LARGEST_POOLING_SCORE)
         return scores, self.head(states).float()
 
 
@@ -92,7 +92,8 @@ class ExitingEncoder(nn.Module):
 
     def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
         """The last exit's logits, for a padded batch."""
-        return list(self.exit_logits(ids, mask))[-1]
+        *_, logits = self.exit_logits(ids, mask)
+        return logits
 
     def exit_logits(self, ids: Tensor, mask: Tensor) -> Iterator[Tensor]:
         """Each exit's logits for a padded batch. A layer runs only when its exit is asked for."""
@@ -119,4 +120,4 @@ def padded_attention(mask: Tensor, queries: Tensor, keys: Tensor, values: Tensor
     queries, keys, values = (part.transpose(1, 2) for part in (queries, keys, values))
     likeness = (queries * queries.shape[-1] ** -0.5) @ keys.transpose(2, 3)
     weights = likeness.masked_fill(~mask[:, None, None], -torch.inf).softmax(dim=-1)
-    return (weights.to(values.dtype) @ values).transpose(1, 2)
+    return torch.matmul(weights.to(values.dtype), values).transpose(1, 2)

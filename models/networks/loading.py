@@ -3,12 +3,11 @@
 from pkgutil import resolve_name
 
 import torch
-from safetensors.numpy import load_file
 from torch import nn
 
 from tactful.errors import BundleError
-from tactful.models.bundles.folder import WEIGHTS, Bundle
-from tactful.models.bundles.weights import dequantize
+from tactful.models.bundles.folder import Bundle
+from tactful.models.bundles.weights import dequantize, load_weights
 
 # Each has `from_config`, `config`, and `forward(ids, mask)` giving a logit per label.
 _KINDS = {
@@ -26,6 +25,6 @@ def load_network(bundle: Bundle) -> nn.Module:
         raise BundleError(f"{bundle.folder} has a kind of network that this release lacks.")
     kind = resolve_name(f"{__package__}.{_KINDS[described.kind]}")
     network: nn.Module = kind.from_config(described.config)
-    weights = dequantize(load_file(bundle.file(WEIGHTS)))
+    weights = dequantize(load_weights(bundle))
     network.load_state_dict({name: torch.from_numpy(weight) for name, weight in weights.items()})
     return network.eval()

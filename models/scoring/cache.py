@@ -1,36 +1,45 @@
-"""Remembers the network's answers, because retweets and spam repeat."""
+"""Remembers a model's answers, because retweets and spam repeat."""
 
+import threading
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tactful.labels import LABELS
+Item = TypeVar("Item", bound=Hashable)
+Floats = NDArray[np.float64]
 
 
-class LogitCache:
-    """Keeps the `size` texts used last. Each is one window, so its memory is bounded too."""
+class AnswerCache:
+    """Keeps a row of `width` numbers for each of the `size` items used last. Threads may share it.
 
-    def __init__(self, size: int) -> None:
+    It holds an item's 64-bit hash, which is salted for each process, and never its text.
+    """
+
+    def __init__(self, size: int, width: int) -> None:
         self.hits = 0
         self.misses = 0
-        self._size = size
-        self._rows: OrderedDict[str, bytes] = OrderedDict()
+        self._size, self._width = size, width
+        self._rows: OrderedDict[int, bytes] = OrderedDict()
+        self._lock = threading.Lock()
 
-    def look_up(
-        self, texts: Sequence[str], compute: Callable[[list[str]], NDArray[np.float32]]
-    ) -> NDArray[np.float32]:
-        """A row for each text, with `compute` called once, on the distinct ones not yet known."""
-        rows = self._rows
-        missing = [text for text in dict.fromkeys(texts) if text not in rows]
-        if missing:
-            rows.update(zip(missing, map(np.ndarray.tobytes, compute(missing)), strict=True))
-        self.misses += len(missing)
-        self.hits += len(texts) - len(missing)
-        logits = np.frombuffer(b"".join(map(rows.__getitem__, texts)), np.float32)
-        for text in texts:
-            rows.move_to_end(text)
-        while len(rows) > self._size:
-            rows.popitem(last=False)
-        return logits.reshape(len(texts), len(LABELS))
+    def look_up(self, items: Sequence[Item], compute: Callable[[list[Item]], Floats]) -> Floats:
+        """A row for each item, with `compute` called once, on the distinct ones not yet known."""
+        keys = list(map(hash, items))
+        distinct = dict(zip(keys, items, strict=True))
+        with self._lock:
+            rows = {key: self._rows.pop(key) for key in distinct if key in self._rows}
+            self._rows.update(rows)
+        if missing := [key for key in distinct if key not in rows]:
+            found = compute([distinct[key] for key in missing])
+            rows.update(zip(missing, map(np.ndarray.tobytes, found), strict=True))
+        with self._lock:
+            self.misses += len(missing)
+            self.hits += len(items) - len(missing)
+            if self._size:
+                self._rows.update(rows)
+            while len(self._rows) > self._size:
+                self._rows.popitem(last=False)
+        return np.frombuffer(b"".join(map(rows.__getitem__, keys))).reshape(-1, self._width)

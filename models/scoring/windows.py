@@ -1,74 +1,61 @@
-"""Cuts a long text into windows, each no longer than a tweet."""
+"""Turns normalised texts into windows of tokens that the network can read at once."""
 
-import math
-import re
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Sequence
+from pathlib import Path
 
-# Anything up to a full tweet, with an emoji or two spelt out, is judged whole.
-LONGEST_WHOLE = 320
-# Greek asks with a semicolon. In a thread, a mention starts each part.
-_SENTENCE_END = re.compile(r"(?<=[.!?;؟]) | (?=@ )")
-_SHORTEST_SENTENCE = 12
-_WIDTH = 140
-_OVERLAP = 40
-_END_WIDTH = 55
-_LONGEST_WORD = 30
-_HANDICAP_WEIGHT = 0.25
+import numpy as np
+from tokenizers import Tokenizer
+
+from tactful.models.backends.batching import Integers, Packed
+from tactful.models.bundles.manifest import Windows
 
 
-def windows(text: str) -> list[str]:
-    """The distinct windows of a normalised text.
+class WindowCutter:
+    def __init__(self, tokenizer: Path, spec: Windows) -> None:
+        self._spec = spec
+        self._tokenizer = Tokenizer.from_file(str(tokenizer))
+        self._tokenizer.no_truncation()
+        # The marks that open and close every sequence, such as <s> and </s>.
+        probe = self._tokenizer.encode("a")
+        marks = probe.special_tokens_mask
+        self._opening = probe.ids[: marks.index(0)]
+        self._closing = probe.ids[len(marks) - marks[::-1].index(0) :]
 
-    A sentence is judged alone, so that its neighbours cannot dilute it. So is the seam between
-    two, so that a full stop cannot break up an insult.
-    """
-    if len(text) <= LONGEST_WHOLE:
-        return [text]
-    sentences = list(_sentences(text))
-    parts = [part for sentence in sentences for part in _parts(sentence)]
-    seams = [f"{_tail(first)} {_head(second)}" for first, second in pairwise(sentences)]
-    return list(dict.fromkeys(parts + seams))
+    def tokenize(self, texts: Sequence[str]) -> Packed:
+        encodings = self._tokenizer.encode_batch_fast(texts, add_special_tokens=False)
+        return Packed.of([encoding.ids for encoding in encodings])
 
+    def cut(self, texts: Packed) -> tuple[Packed, Integers]:
+        """All the windows, in order, and how many each text has.
 
-def _sentences(text: str) -> Iterator[str]:
-    start = 0
-    for space in _SENTENCE_END.finditer(text):
-        if space.start() - start >= _SHORTEST_SENTENCE:
-            yield text[start : space.start()]
-            start = space.end()
-    yield text[start:]
+        A long text's windows are equally wide and evenly spaced from its start to its end.
+        """
+        spec, lengths = self._spec, texts.lengths
+        widths = np.where(lengths > spec.longest_whole, spec.width, lengths)
+        spare = lengths - widths
+        counts = 1 - (-spare // (spec.width - spec.overlap))
+        owners = np.arange(len(texts)).repeat(counts)
+        numbers = np.arange(len(owners)) - (counts.cumsum() - counts)[owners]
+        offsets = numbers * spare[owners] // np.maximum(counts - 1, 1)[owners]
+        return self._marked(texts.ids, texts.starts[owners] + offsets, widths[owners]), counts
 
+    def whole(self, words: Packed) -> tuple[Packed, slice] | None:
+        """`words` as one window, and where in it their tokens lie. None if they do not fit."""
+        if (size := len(words.ids)) > self._spec.longest_whole:
+            return None
+        window = self._marked(words.ids, np.array([0]), np.array([size]))
+        return window, slice(len(self._opening), len(self._opening) + size)
 
-def _parts(sentence: str) -> Iterator[str]:
-    """A long sentence in overlapping parts, which break between words where they can."""
-    start = 0
-    while start + _WIDTH < len(sentence):
-        end = _break_before(sentence, start + _WIDTH)
-        yield sentence[start:end].strip()
-        start = _break_before(sentence, end - _OVERLAP)
-    yield sentence[start:].strip()
-    if start:  # Padding is mostly added before or after the abuse, so the ends get a closer look.
-        yield from (_head(sentence), _tail(sentence))
-
-
-def _head(text: str) -> str:
-    return text[: _break_before(text, _END_WIDTH)] if len(text) > _END_WIDTH else text
-
-
-def _tail(text: str) -> str:
-    return _head(text[: -_END_WIDTH - 2 : -1])[::-1]
-
-
-def _break_before(text: str, limit: int) -> int:
-    space = text.rfind(" ", limit - _LONGEST_WORD, limit + 1)
-    return limit if space < 0 else space
-
-
-def handicap(count: int) -> float:
-    """What the worst of `count` windows loses from its logit.
-
-    Every window is another chance of a false alarm. The weight was chosen on dev rows: with it,
-    a harmless post of a dozen tweets is flagged about as often as one tweet is.
-    """
-    return _HANDICAP_WEIGHT * math.log(count)
+    def _marked(self, ids: Integers, starts: Integers, widths: Integers) -> Packed:
+        lengths = widths + len(self._opening) + len(self._closing)
+        # A tokenizer with no marks gives nothing for an empty text, and a network needs a token.
+        lengths = np.maximum(lengths, 1)
+        windows = Packed(np.zeros(lengths.sum(), np.int64), lengths)
+        first = windows.starts + len(self._opening)
+        within = np.arange(widths.sum()) - (widths.cumsum() - widths).repeat(widths)
+        windows.ids[first.repeat(widths) + within] = ids[starts.repeat(widths) + within]
+        for at, mark in enumerate(self._opening):
+            windows.ids[windows.starts + at] = mark
+        for at, mark in enumerate(self._closing):
+            windows.ids[first + widths + at] = mark
+        return windows

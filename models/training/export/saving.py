@@ -14,18 +14,19 @@ from tactful.errors import BundleError, UsageError
 from tactful.models.backends.batching import Tokens
 from tactful.models.bundles.folder import (
     CARD,
-    GRAPH,
     MANIFEST,
     TOKENIZER,
     WEIGHTS,
     Bundle,
     checksum,
+    graph_name,
 )
-from tactful.models.bundles.manifest import Manifest, NetworkSpec
+from tactful.models.bundles.manifest import Manifest, NetworkSpec, Windows
 from tactful.models.bundles.weights import quantize
+from tactful.models.detection.spec import TABLE_FILE
 from tactful.models.evaluation.model_card import model_card
 from tactful.models.training.export.activation_ranges import steady_ranges
-from tactful.models.training.export.onnx_graph import can_write_graph, encoder_graph
+from tactful.models.training.export.onnx_graphs import graphs_of
 from tactful.models.training.settings import OutputSettings
 
 
@@ -64,20 +65,29 @@ def write_network(
     state = {name: w.detach().float().cpu().numpy() for name, w in network.state_dict().items()}
     weights = quantize(state)
     save_file(weights, folder / WEIGHTS)
-    if can_write_graph(config):
-        graph = encoder_graph(config, weights, steady_ranges(network, sample))
-        (folder / GRAPH).write_bytes(graph.SerializeToString())
+    ranges = steady_ranges(network, sample)
+    for stage, graph in enumerate(graphs_of(kind, config, weights, ranges)):
+        (folder / graph_name(stage)).write_bytes(graph.SerializeToString())
     serving = Tokenizer.from_str(tokenizer.to_str())
     serving.no_padding()
-    # Only odd scripts make a window outgrow the position table. It then overflows into pieces.
-    serving.enable_truncation(token_limit(config), stride=token_limit(config) // 8)
+    serving.no_truncation()
     serving.save(str(folder / TOKENIZER), pretty=False)
     return NetworkSpec(kind=kind, config=config)
 
 
 def token_limit(config: Mapping[str, Any]) -> int:
     """The longest input of a network. RoBERTa leaves its first two positions unused."""
-    return int(config.get("max_position_embeddings", 512)) - 2
+    return int(config.get("max_tokens") or config.get("max_position_embeddings", 512) - 2)
+
+
+def windows_for(config: Mapping[str, Any]) -> Windows:
+    """The usual windows, narrowed for a network that cannot read so much at once."""
+    usual, room = Windows(), token_limit(config) - 2  # A window has a mark at each end.
+    if room >= usual.longest_whole:
+        return usual
+    return Windows(
+        longest_whole=room, width=min(room, usual.width), overlap=min(room // 4, usual.overlap)
+    )
 
 
 def copy_model(bundle: Bundle, folder: Path) -> None:
@@ -90,13 +100,22 @@ def copy_model(bundle: Bundle, folder: Path) -> None:
 
 
 def seal(folder: Path, manifest: Manifest) -> Bundle:
-    """Write the manifest, with the checksums of the files now there, and the model card."""
+    """Write the manifest, with the checksums of the files now there, and the model card.
+
+    A model with no language table of its own takes a copy of the built-in model's.
+    """
+    if manifest.detection is None:
+        built_in = Bundle.open()
+        shutil.copyfile(built_in.file(TABLE_FILE), folder / TABLE_FILE)
+        manifest = manifest.model_copy(update={"detection": built_in.manifest.detection})
     checksums = {}
     for path in sorted(folder.rglob("*")):
         if path.is_file() and path.name != CARD and path != folder / MANIFEST:
             path.chmod(0o644)  # safetensors leaves its files readable by their owner alone.
             checksums[path.relative_to(folder).as_posix()] = checksum(path)
-    bundle = Bundle(folder, manifest.model_copy(update={"checksums": checksums}))
-    (folder / MANIFEST).write_text(bundle.manifest.model_dump_json(indent=2) + "\n", "utf-8")
+    # Every default is written out, so that a later release's defaults cannot change a verdict.
+    stored = manifest.model_copy(update={"checksums": checksums}).model_dump_json(indent=2)
+    (folder / MANIFEST).write_text(stored + "\n", "utf-8")
+    bundle = Bundle(folder, Manifest.model_validate_json(stored))
     (folder / CARD).write_text(model_card(bundle), "utf-8")
     return bundle

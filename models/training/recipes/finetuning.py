@@ -17,7 +17,7 @@ from tactful.models.bundles.manifest import Coverage
 from tactful.models.datasets.readers import Example, read_dataset
 from tactful.models.format1.routing import TABLE_FILE
 from tactful.models.moderator import Moderator
-from tactful.models.scoring.ensemble import (
+from tactful.models.bundles.members import (
     Member,
     built_in_fallback,
     coverage_of,

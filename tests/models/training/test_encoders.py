@@ -14,7 +14,7 @@ from tactful.models.backends.onnx_runtime import OnnxBackend
 from tactful.models.backends.pytorch import TorchBackend
 from tactful.models.bundles.folder import GRAPH, TOKENIZER, WEIGHTS, Bundle
 from tactful.models.datasets.readers import read_dataset
-from tactful.models.scoring.ensemble import members_of
+from tactful.models.bundles.members import members_of
 from tactful.models.training.recipes.papers.masked_lm import MaskedLm, domain_texts
 from tactful.models.training.recipes.papers.plan import plan
 from tactful.models.training.recipes.registry import RECIPES

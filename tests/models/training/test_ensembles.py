@@ -6,7 +6,7 @@ import pytest
 
 from tactful.errors import BundleError
 from tactful.models.bundles.folder import WEIGHTS, Bundle
-from tactful.models.scoring.ensemble import combine, members_of
+from tactful.models.bundles.members import combine, members_of
 from tactful.models.training.recipes.registry import RECIPES
 from tests.models.training.tiny import QUICK, accuracy, labelled, moderate, run_train, train
 

@@ -6,7 +6,7 @@ import torch
 
 from tactful.models.bundles.folder import Bundle
 from tactful.models.bundles.weights import dequantize, quantize
-from tactful.models.scoring.ensemble import members_of
+from tactful.models.bundles.members import members_of
 from tactful.models.training.recipes.retraining import round_at_random
 from tests.models.training.tiny import accuracy, labelled, moderate, run_train, train, write_rows
 

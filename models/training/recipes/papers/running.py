@@ -11,15 +11,17 @@ import torch
 from tokenizers import Tokenizer
 from torch import nn
 
+from tactful.labels import OFFENSEVAL
 from tactful.models.bundles.folder import Bundle
 from tactful.models.bundles.manifest import Language, Manifest, NormalizerSpec
 from tactful.models.datasets.readers import Dataset, Example, read_dataset
-from tactful.models.scoring.ensemble import Member, coverage_of
+from tactful.models.bundles.members import Member, coverage_of
 from tactful.models.training.export.ensembling import write_ensemble
 from tactful.models.training.export.saving import (
     check_destination,
     new_model_folder,
     seal,
+    windows_for,
     write_network,
 )
 from tactful.models.training.learning import fingerprint, finished, learn
@@ -87,8 +89,9 @@ def _trained(training_set: TrainingSet, settings: Settings, start: Start[Setting
     with new_model_folder(settings) as folder:
         manifest = Manifest(
             name=settings.model_name,
-            tasks=training_set.tasks,
-            languages=dict.fromkeys(training_set.coverage, Language()),
+            heads=OFFENSEVAL.heads,
+            languages={code: Language(heads=own) for code, own in training_set.coverage.items()},
+            windows=windows_for(network.config),
             normalizer=NormalizerSpec(profile=settings.normalizer),
             network=write_network(folder, kind, network, tokenizer),
             training=training | mark,
