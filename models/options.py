@@ -23,7 +23,9 @@ class ModeratorOptions(BaseModel):
         ge=1,
         description="CPU threads for the model (default: the container's CPU limit)",
     )
-    policy: Path | None = Field(default=None, description="a policy file, or the name of a preset")
+    policy: Path | None = Field(
+        default=None, description="a policy file, or a preset: strict, community or adult"
+    )
     include_text: bool = Field(default=False, description="add the post's text to its verdict")
     include_spans: bool = Field(
         default=False, description="add the spans that drove an OFF verdict; slower on OFF posts"

@@ -46,6 +46,18 @@ class OnnxBackend:
             on_progress()
         return np.concatenate(results)
 
+    def every_exit(self, sequences: Packed) -> Logits:
+        """Of shape (exits, sequences, labels), as if no sequence left early."""
+        shares = []
+        for run in runs(sequences.lengths, _SHARE_BUDGET):
+            share, exits = sequences.part(*run), []
+            given = share.ids
+            for stage in self._stages:
+                answers, given = stage.run(share, given)
+                exits.append(pooled(answers, share.lengths))
+            shares.append(np.stack(exits))
+        return np.concatenate(shares, axis=1)
+
     def salience(self, sequence: Packed) -> Logits | None:
         if len(self._stages) < 2:
             return None

@@ -46,10 +46,10 @@ class Manifest(Part):
     languages: dict[str, Language] = Field(min_length=1)
     normalizer: NormalizerSpec
     network: NetworkSpec
-    checksums: dict[str, str] = {}
-    training: dict[str, Any] = {}
-    data: dict[str, int] = {}
-    scores: dict[str, float] = {}
+    checksums: dict[str, str] = Field(default={})
+    training: dict[str, Any] = Field(default={})
+    data: dict[str, int] = Field(default={})
+    scores: dict[str, float] = Field(default={})
 
     def migrated(self) -> current.Manifest:
         """All but the blends and gates, which only this package's classifier reads."""

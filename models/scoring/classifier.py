@@ -55,13 +55,13 @@ class Classifier(Protocol):
 
 
 def cleaner_of(manifest: Manifest) -> Clean:
-    return cleaning.clean if manifest.normalizer.version == profiles.VERSION else version2.clean
+    return version2.clean if manifest.normalizer.version == version2.VERSION else cleaning.clean
 
 
 def load_normalizers(bundle: Bundle, languages: Iterable[str]) -> dict[str, Normalizer]:
     """The normalisers that the folder's network was trained with."""
     profile, version = bundle.manifest.normalizer.profile, bundle.manifest.normalizer.version
-    if version == profiles.VERSION:
+    if version != version2.VERSION:
         return {code: profiles.make_normalizer(profile, code) for code in languages}
     words = json.loads(bundle.file(WORDS).read_bytes()) if bundle.has(WORDS) else {}
     return {

@@ -4,49 +4,56 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.linear_model import LogisticRegression
+from scipy.optimize import minimize
+from scipy.special import log_softmax
 
-from tactful.models.bundles.manifest import Blend, Language
-from tactful.models.scoring.classifier import Floats, sigmoid
+from tactful.models.bundles.manifest import Rescaling
+from tactful.models.scoring.classifier import Floats
 
-# How far a language's own slopes and bias may stray from the shared ones. Small, because a
-# language may have only a few dozen OFF rows in dev.
-_OWN_SLOPE, _OWN_BIAS = 0.12, 0.4
-
-
-def calibrate(
-    network: Floats, ngrams: Floats, offensive: NDArray[np.bool_], languages: Sequence[str]
-) -> dict[str, Language]:
-    """Fit each language's blend of the two OFF logits, and its threshold, on dev rows."""
-    codes, index = np.unique(languages, return_inverse=True)
-    shared = np.column_stack([network, ngrams, np.ones(len(network))])
-    freedom = np.array([_OWN_SLOPE, _OWN_SLOPE, _OWN_BIAS])
-    own = [shared * freedom * (index == at)[:, None] for at in range(len(codes))]
-    regression = LogisticRegression(fit_intercept=False, max_iter=1000)
-    base, *offsets = regression.fit(np.hstack([shared, *own]), offensive).coef_.reshape(-1, 3)
-    fitted = {}
-    for at, code in enumerate(codes.tolist()):
-        weights = (base + offsets[at] * freedom).round(4)
-        fitted[code] = Language(
-            threshold=best_threshold(sigmoid(shared[index == at] @ weights)),
-            blend=Blend(network=weights[0], ngrams=weights[1], bias=weights[2]),
-        )
-    return fitted
+# How far a language's own scale and bias are expected to stray from the shared ones. Small,
+# because a language may have only a few dozen OFF rows in dev.
+_OWN_SCALE, _OWN_BIAS = 0.12, 0.4
+# The same for the shared ones, from no change at all.
+_SHARED_SCALE, _SHARED_BIAS = 0.5, 2.0
+_THRESHOLDS = np.arange(5, 96) / 100
 
 
-def rescaling(
-    logits: NDArray[np.floating], truths: Sequence[int], balance: float
-) -> tuple[Floats, Floats]:
-    """The matrix and biases that calibrate a task's `logits`, whose columns `truths` index.
+def rescalings(
+    logits: Floats, targets: Floats, groups: Sequence[str] | None = None
+) -> dict[str, list[Rescaling]]:
+    """For each group, and under "" for all, what calibrates each column of a softmax's `logits`.
 
-    A `balance` of 1 does so as if the classes were equally common, and 0 as they come.
+    A row of `targets` holds the weight of each answer. A head's columns share one scale.
     """
-    counts = np.bincount(truths)
-    weights = dict(enumerate((counts.mean() / counts) ** balance))
-    fitted = LogisticRegression(class_weight=weights).fit(logits, truths)
-    # Two classes get one row, which is the second one's lead.
-    missing = len(counts) - len(fitted.coef_)
-    return np.pad(fitted.coef_, [(missing, 0), (0, 0)]), np.pad(fitted.intercept_, (missing, 0))
+    names, index = np.unique(groups or [""] * len(logits), return_inverse=True)
+    columns = logits.shape[1]
+    # A row of parameters is a scale and the biases: first the shared, then each group's own.
+    own = [_OWN_SCALE, *[_OWN_BIAS] * columns] if groups else [0.0] * (1 + columns)
+    spread = np.array([[_SHARED_SCALE, *[_SHARED_BIAS] * columns], *[own] * len(names)])
+    spread[:, 1] = 0  # Only differences between the biases matter.
+    unchanged = np.eye(1, 1 + columns)[0]
+
+    def unpack(flat: Floats) -> Floats:
+        shared, *offsets = flat.reshape(spread.shape) * spread
+        return np.array([unchanged + shared + offset for offset in (0, *offsets)])
+
+    def loss(flat: Floats) -> float:
+        by_row = unpack(flat)[1 + index]
+        log_shares = log_softmax(logits * by_row[:, :1] + by_row[:, 1:], axis=1)
+        return float(flat @ flat / 2 - (targets * log_shares).sum())
+
+    fitted = unpack(minimize(loss, np.zeros(spread.size), method="L-BFGS-B").x).round(4)
+    return {
+        name: [Rescaling(scale=scale, bias=bias) for bias in biases]
+        for name, (scale, *biases) in zip(["", *names.tolist()], fitted.tolist(), strict=True)
+    }
+
+
+def balanced(targets: Floats, balance: float) -> Floats:
+    """A `balance` of 1 weighs rows as if the labels were equally common, and 0 as they come."""
+    counts = targets.sum(axis=0).clip(min=1)
+    weighted: Floats = targets * (counts.mean() / counts) ** balance
+    return weighted
 
 
 def best_threshold(probabilities: Floats) -> float:
@@ -54,10 +61,16 @@ def best_threshold(probabilities: Floats) -> float:
 
     Unlike the best one on the labels themselves, it does not chase the luck of a few rows.
     """
-    candidates = np.arange(5, 96) / 100
-    flagged = probabilities >= candidates[:, None]
-    off = 2 * (flagged @ probabilities) / (flagged.sum(1) + probabilities.sum())
-    harmless = (
-        2 * (~flagged @ (1 - probabilities)) / ((~flagged).sum(1) + (1 - probabilities).sum())
-    )
-    return float(candidates[np.argmax(off + harmless)])
+    flagged = probabilities >= _THRESHOLDS[:, None]
+    both = _f1(flagged, probabilities) + _f1(~flagged, 1 - probabilities)
+    return float(_THRESHOLDS[both.argmax()])
+
+
+def best_category_threshold(probabilities: Floats) -> float:
+    """The same for the F1 of a category, whose absence nobody acts on."""
+    return float(_THRESHOLDS[_f1(probabilities >= _THRESHOLDS[:, None], probabilities).argmax()])
+
+
+def _f1(flagged: NDArray[np.bool_], truths: Floats) -> Floats:
+    scores: Floats = 2 * (flagged @ truths) / (flagged.sum(axis=1) + truths.sum())
+    return scores

@@ -99,6 +99,11 @@ def copy_model(bundle: Bundle, folder: Path) -> None:
         shutil.copyfile(bundle.folder / name, folder / name)
 
 
+def amended(bundle: Bundle, **changes: object) -> Bundle:
+    """The folder, sealed again with these fields of its manifest changed."""
+    return seal(bundle.folder, bundle.manifest.model_copy(update=changes))
+
+
 def seal(folder: Path, manifest: Manifest) -> Bundle:
     """Write the manifest, with the checksums of the files now there, and the model card.
 
