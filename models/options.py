@@ -35,7 +35,7 @@ class ModeratorOptions(BaseModel):
     )
     targets_in_all_languages: bool = Field(
         default=False,
-        description="with a first-release model, give B and C labels outside English too",
+        description="give a first-release model's B and C labels outside English too",
     )
     cache_size: int = Field(
         default=50_000,

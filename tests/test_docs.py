@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from tactful.models.bundles.folder import DEFAULT_FOLDER, Bundle
-from tactful.models.datasets.identity import identity_sentences
+from tactful.models.datasets.templates import sentences
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -39,9 +39,9 @@ def pages_with(find):
 def desk(tmp_path):
     """The files that the manual's examples take for granted."""
     rows = [("text", "lang", "label")]
-    for language, step in (("en", 61), ("da", 301)):
-        own = [one for one in identity_sentences("train") if one.lang == language][::step]
-        rows += [(one.text, language, "OFF" if one.offensive else "NOT") for one in own]
+    for language, step in (("en", 61), ("da", 101)):
+        own = [one for one in sentences("train") if one.lang == language][::step]
+        rows += [(one.text, language, one.a) for one in own]
     for folder in ("data", "runs", "models/default"):
         (tmp_path / folder).mkdir(parents=True)
     for name in ("labels.csv", "data/dev.csv", "data/test.csv"):

@@ -14,7 +14,7 @@ from tactful.models.training.export.saving import copy_model, seal
 def write_ensemble(
     folder: Path, name: str, members: Sequence[Member], vote: Vote, training: Mapping[str, object]
 ) -> Bundle:
-    """Fill `folder` with copies of `members`. One that has all its coverage alone is just copied."""
+    """Fill `folder` with copies of `members`. A lone and whole one is just copied."""
     first = members[0].bundle
     if len(members) == 1 and members[0].coverage == first.manifest.coverage and not first.format1:
         copy_model(first, folder)

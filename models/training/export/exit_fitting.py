@@ -25,7 +25,7 @@ def with_exits(bundle: Bundle, groups: Sequence[Sequence[Example]], changes: flo
     """Call it on a calibrated model. Each group of rows, labelled or not, is held to the limit.
 
     An exit may lose `changes` of the posts that the whole network flags, and add as many. The gate
-    only acquits, and so does any exit for a category of its own: what is flagged gets a closer look.
+    only acquits, and no early exit flags a category that stands alone.
     """
     manifest, scheme = bundle.manifest, bundle.manifest.scheme
     groups = [[row for row in rows if row.lang in manifest.languages] for rows in groups]
@@ -55,7 +55,7 @@ def with_exits(bundle: Bundle, groups: Sequence[Sequence[Example]], changes: flo
 
 
 def every_exit(bundle: Bundle, rows: Sequence[Example]) -> tuple[NDArray[np.float32], list[int]]:
-    """Every exit's logits for each row that is judged whole, and which rows those are."""
+    """Every exit's logits for each row that is judged whole, and those rows."""
     manifest = bundle.manifest
     clean, normalizers = cleaner_of(manifest), load_normalizers(bundle, manifest.languages)
     cutter = WindowCutter(bundle.file(TOKENIZER), manifest.windows)
