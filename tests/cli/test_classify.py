@@ -6,11 +6,12 @@ import pty
 import select
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
-from tactful.cli.classify import BATCH_POSTS
 from tactful.cli.main import main
+from tactful.events.batches import BATCH_POSTS
 from tactful.models.moderator import Moderator
 from tests.events.cases import CASES, record_of
 
@@ -108,20 +109,59 @@ def test_csv_output_holds_no_formula(classify):
 def test_wrong_use_exits_2(classify, tmp_path):
     assert main(["classify", str(tmp_path / "absent.csv")]) == 2
     assert main(["classify", str(tmp_path)]) == 2
-    assert classify("posts.xlsx", b"PK")[0] == 2
+    assert classify("posts.ods", b"PK")[0] == 2
+    assert classify("a.txt", "hi", "--only", "type=post")[0] == 2
+    assert classify("a.jsonl", "", "--only", "post")[0] == 2
 
 
-def test_a_file_goes_in_full_batches_and_is_never_held_whole(classify, monkeypatch, capsys):
-    moderate, seen = Moderator.moderate, []
+def test_a_table_takes_the_same_field_flags(classify):
+    table = "kind,title,body,truncated\nlike,,,\npost,Hello,good morning to you,TRUE\n"
+    flags = ["--text-field=title", "--text-field=body", "--only=kind=post", "--include-text"]
+    code, out, errors = classify("a.csv", table, *flags)
+    assert (code, pick(out, "id", "text")) == (0, [("3", "Hello\n\ngood morning to you")])
+    assert errors == ["a.csv: --only skipped 1 records and left 1 posts"]
+
+
+@pytest.mark.parametrize(
+    ("redirection", "code", "message"),
+    [
+        ("--text hi > /dev/full", 1, "cannot write the output: No space left on device"),
+        ("--text hi >&-", 1, "cannot write the output: it is closed"),
+        ("<&-", 2, "standard input is closed; give a FILE"),
+    ],
+)
+def test_a_stream_that_does_not_work_is_one_line(redirection, code, message):
+    if "/dev/full" in redirection and not Path("/dev/full").exists():
+        pytest.skip("this system has no /dev/full")
+    done = subprocess.run(["sh", "-c", f'"$@" {redirection}', "sh", *COMMAND], capture_output=True)
+    assert (done.returncode, done.stderr.decode()) == (code, f"tactful: {message}\n")
+
+
+def test_a_text_is_judged_on_the_cpu_whatever_the_machine_has(monkeypatch):
+    devices, start = [], Moderator.__init__
+
+    def watched(self, options):
+        devices.append(options.device)
+        start(self, options)
+
+    monkeypatch.setattr(Moderator, "__init__", watched)
+    assert (main(["classify", "--text", "hi"]), devices) == (0, ["cpu"])
+
+
+def test_a_file_goes_in_full_batches_in_order_and_is_never_held_whole(classify, monkeypatch):
+    moderate, write, sizes, written = Moderator.moderate, sys.stdout.buffer.write, [], []
 
     def watched(self, posts):
-        seen.append((len(posts), capsys.readouterr().out.count("\n")))
+        sizes.append(len(posts))
+        assert len(sizes) - len(written) <= 5
         return moderate(self, posts)
 
     monkeypatch.setattr(Moderator, "moderate", watched)
-    classify("a.txt", "hello\n" * (2 * BATCH_POSTS + 1))
-    # Each batch's size, and how many verdicts were written since the batch before it.
-    assert seen[-3:] == [(BATCH_POSTS, 0), (BATCH_POSTS, BATCH_POSTS), (1, BATCH_POSTS)]
+    monkeypatch.setattr(sys.stdout.buffer, "write", lambda data: written.append(write(data)))
+    count = 7 * BATCH_POSTS + 1
+    _, out, _ = classify("a.jsonl", '{"text": ""}\n' * count, "--threads=2")
+    assert sorted(sizes) == [1] + [BATCH_POSTS] * 7
+    assert pick(out, "id") == [(str(number + 1),) for number in range(count)]
 
 
 def test_a_slow_pipe_gets_each_verdict_and_a_closed_one_ends_the_run_quietly():

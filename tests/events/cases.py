@@ -3,8 +3,14 @@
 import json
 from pathlib import Path
 
-_LINES = Path(__file__).with_name("cases.jsonl").read_bytes().splitlines()
-CASES = [json.loads(line) for line in _LINES]
+
+def _read(name):
+    return [json.loads(line) for line in Path(__file__).with_name(name).read_bytes().splitlines()]
+
+
+CASES = _read("cases.jsonl")
+# Each of these comes with the flags that it is read with.
+MORE_CASES = _read("more_cases.jsonl")
 
 
 def record_of(case):

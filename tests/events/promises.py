@@ -16,6 +16,7 @@ from tactful.posts import MAX_POST_CHARACTERS
 
 PARSERS = (
     EventParser(),
+    EventParser(EventOptions(text_field=["after.text", "title"], only=["op=c", "op=null"])),
     EventParser(EventOptions(id_field="user.id", keep_field=["user", "payload", "data.0"])),
     EventParser(
         EventOptions(text_field="commit.record.text", language_field="commit.record.langs")

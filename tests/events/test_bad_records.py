@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tactful.events import EventOptions, EventParser, Reject, Skip
 from tactful.posts import MAX_POST_CHARACTERS, Post
-from tests.events.cases import CASES, record_of
+from tests.events.cases import CASES, MORE_CASES, record_of
 from tests.events.mutations import mutate
 from tests.events.promises import check_promises
 
@@ -108,7 +108,7 @@ def test_promises_hold_for_damaged_bytes(case, start, removed, inserted):
 @seeded
 @given(st.randoms(use_true_random=True))
 def test_promises_hold_for_events_bent_out_of_shape(chance):
-    event = chance.choice(CASES)["value"]
+    event = chance.choice(CASES + 4 * MORE_CASES)["value"]
     for _ in range(8):
         event = mutate(event, chance)
         check_promises(dumps(event))

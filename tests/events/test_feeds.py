@@ -1,10 +1,12 @@
+import argparse
 import json
 
 import pytest
 
+from tactful.cli.flags import add_flags, read_flags
 from tactful.events import EventOptions, EventParser, Reject, Skip
 from tactful.posts import Post
-from tests.events.cases import CASES, record_of
+from tests.events.cases import CASES, MORE_CASES, record_of
 
 
 def parse(event, **options):
@@ -24,13 +26,21 @@ def commit(**more):
     return {"did": "did:plc:a", "kind": "commit", "commit": change}
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case["case"])
+def change(operation, after):
+    return {"before": None, "after": after, "source": {"connector": "any"}, "op": operation}
+
+
+@pytest.mark.parametrize("case", CASES + MORE_CASES, ids=lambda case: case["case"])
 def test_each_case_gives_its_outcome(case):
-    outcome, expect = EventParser().parse(record_of(case)), case["expect"]
+    flags = argparse.ArgumentParser()
+    add_flags(flags, EventOptions)
+    options = read_flags(flags.parse_args(case.get("flags", [])), EventOptions)
+    outcome, expect = EventParser(options).parse(record_of(case)), case["expect"]
     if "outcome" in expect:
         assert type(outcome) is {"skip": Skip, "dead_letter": Reject}[expect["outcome"]]
         return
     assert [post.id for post in outcome] == (expect.get("ids") or [expect["id"]])
+    assert not outcome[0].truncated
     assert expect.get("text_contains", "") in outcome[0].text
     for unwanted in ("bio must not be scored", *expect.get("text_excludes", ())):
         assert unwanted not in outcome[0].text
@@ -207,3 +217,88 @@ def test_kept_fields_come_from_the_post_and_then_from_its_page():
     page = {"data": [{"text": "a", "author": "x"}, {"text": "b", "author": "y"}], "rule": 7}
     posts = parse(page, keep_field=["author", "rule"])
     assert [post.fields for post in posts] == [{"author": name, "rule": 7} for name in "xy"]
+
+
+POLL = {"options": [{"label": "words"}]}
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        {"id_str": "1", "text": "hi", "entities": {"polls": [{"options": [{"text": "words"}]}]}},
+        {"id_str": "1", "text": "hi", "extended_entities": {"media": [{"ext_alt_text": "words"}]}},
+        {"text": "hi", "__twarc": {}, "attachments": {"poll_ids": ["5"], "poll": POLL}},
+        {"text": "hi", "__twarc": {}, "attachments": {"media": [{"alt_text": "words"}]}},
+        {
+            "data": [{"text": "hi", "attachments": {"media_keys": ["3_1"]}}],
+            "includes": {
+                "media": [
+                    {"media_key": "3_1", "alt_text": "words"},
+                    {"media_key": "3_2", "alt_text": "theirs"},
+                ]
+            },
+        },
+        commit(record={"text": "hi", "embed": {"video": {}, "alt": "words"}}),
+        commit(
+            record={"text": "hi", "embed": {"record": {}, "media": {"images": [{"alt": "words"}]}}}
+        ),
+        commit(
+            record={"text": "hi", "tags": ["words"], "embed": {"external": {"title": "theirs"}}}
+        ),
+        status("hi", media_attachments=[{"description": None}, {"description": "words"}]),
+    ],
+)
+def test_all_that_the_author_wrote_is_judged(event):
+    [post] = parse(event)
+    assert (post.text, post.truncated) == ("hi\n\nwords", False)
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        {"text": "cut", "truncated": True},
+        {"Text": "cut", "Truncated": True},
+        {"id_str": "1", "text": "cut…", "truncated": True},
+        {"id_str": "1", "text": "RT", "retweeted_status": {"text": "cut…", "truncated": True}},
+        {"text": "RT cut…", "referenced_tweets": [{"type": "retweeted", "id": "2"}]},
+        {"data": {"text": "https://t.co/a", "article": {"title": "only its title"}}},
+        {"data": {"text": "Vote", "attachments": {"poll_ids": ["5"]}}},
+        change("u", {"text": "__debezium_unavailable_value"}),
+    ],
+)
+def test_a_record_that_lacks_some_of_the_text_says_so(event):
+    assert [post.truncated for post in parse(event)] == [True]
+
+
+def test_every_text_field_is_judged_and_one_is_enough():
+    fields = {"text_field": ["title", "body"]}
+    assert parse({"title": "a", "body": "b"}, **fields) == [Post("a\n\nb")]
+    assert parse({"title": None, "body": "b"}, **fields) == parse({"body": "b"}, **fields)
+    for event in ({"text": "c"}, {"title": None}, {"title": ["a"], "body": "b"}):
+        assert parse(event, **fields).reason == "invalid_text"
+
+
+def test_debezium_changes():
+    mongo = change("c", '{"_id": {"$oid": "5f0a"}, "text": "hi"}')
+    assert parse(mongo, id_field="after._id") == [Post("hi", "5f0a")]
+    assert parse({"schema": {}, "payload": change("r", {"id": 7, "text": "hi"})}) == [
+        Post("hi", "7")
+    ]
+    assert parse(change("d", None)) == parse({"text": "", "__deleted": "true"}) == Skip("delete")
+    assert parse(change("t", None)) == Skip("notice")
+    assert parse(change("u", None), text_field="after.text").reason == "invalid_text"
+
+
+@pytest.mark.parametrize(
+    ("event", "is_judged"),
+    [
+        ({"type": "post", "meta": {"public": True}}, True),
+        ({"type": ["old", "a=b"], "meta": {"public": "true"}}, True),
+        ({"type": "like", "meta": {"public": True}}, False),
+        ({"type": "post", "meta": {"public": False}}, False),
+        ({"type": "post"}, False),
+    ],
+)
+def test_only_takes_any_value_of_a_path_and_needs_every_path(event, is_judged):
+    outcome = parse(event | {"text": "hi"}, only=["type=post", "type=a=b", "meta.public=true"])
+    assert outcome == ([Post("hi")] if is_judged else Skip("filtered"))

@@ -1,18 +1,21 @@
 import csv
 import gzip
 import io
+import json
 
 import pytest
+import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tactful.errors import DataError, UsageError
-from tactful.files import lines
+from tactful.files import json_records, lines
 from tactful.files.columns import ID, LABEL_A, LABEL_B, TEXT
 from tactful.files.tables import Row, read_rows
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
 PLAIN = 'id,text,label\n007,"Hej, ""du""",NOT\n9100000000000000001,καλημέρα; ı,OFF\n'
+RECORDS = [{"text": "a, [b]"}, {"text": "c"}]
 EXPECTED = [
     {"id": "007", "text": 'Hej, "du"', "a": "NOT"},
     {"id": "9100000000000000001", "text": "καλημέρα; ı", "a": "OFF"},
@@ -145,7 +148,9 @@ def test_an_overlong_line_is_passed_over(read, monkeypatch):
     ("content", "cause"),
     [
         (PLAIN.encode("utf-16"), "UTF-16"),
-        (PLAIN.encode("utf-16-le"), "not UTF-8"),
+        (PLAIN.encode("utf-16-le"), "UTF-16"),
+        (PLAIN.encode("utf-16-be"), "UTF-16"),
+        ("مرحبا\nسلام".encode("utf-16-le"), "UTF-16"),
         ("1,secret words,NOT\n", "no header with a column named 'text'"),
         ("id,text,Text\n1,a,b\n", "line 1: 'text' and 'Text' could each be the text"),
         ("text,label,subtask_a\n", "'label' and 'subtask_a' could each be"),
@@ -158,10 +163,71 @@ def test_an_unreadable_file_names_the_cause(read, content, cause):
 
 
 def test_other_kinds_of_file_are_refused(read):
-    with pytest.raises(DataError, match="one JSON array"):
-        read('[\n  {"text": "a"}\n]', "posts.json")
-    with pytest.raises(UsageError, match=r"save it as \.csv"):
+    with pytest.raises(DataError, match=r"not an \.xlsx workbook"):
         read(b"PK", "posts.xlsx")
+    with pytest.raises(UsageError, match=r"save it as \.csv"):
+        read(b"PK", "posts.ods")
+
+
+@pytest.mark.parametrize(
+    ("content", "numbers"),
+    [
+        (json.dumps(RECORDS), [1, 2]),
+        ("\n" + json.dumps(RECORDS, indent=2), [3, 6]),
+        ("\n".join(json.dumps(record, indent=2) for record in RECORDS), [1, 4]),
+    ],
+)
+def test_json_in_an_array_or_pretty_printed(read, content, numbers):
+    rows = read(content, "posts.json")
+    assert (texts(rows), [row.number for row in rows]) == (["a, [b]", "c"], numbers)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ('[\n{"text": "a"},\n{"text": secret}]', "line 3: not valid JSON"),
+        ('[\n{"text": "a"},\n', "cut short"),
+        ("[\n" + '{"text": "a"},\n' * 9, "one record a line"),
+    ],
+)
+def test_a_bad_json_document_is_one_error(read, monkeypatch, content, cause):
+    monkeypatch.setattr(json_records, "MAX_LINE_CHARACTERS", 100)
+    with pytest.raises(DataError, match=cause):
+        read(content, "posts.json")
+
+
+def workbook(*sheets, hide=()):
+    out = io.BytesIO()
+    with xlsxwriter.Workbook(out) as book:
+        for place, rows in enumerate(sheets):
+            sheet = book.add_worksheet()
+            if place in hide:
+                sheet.hide()
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 1, row)
+    return out.getvalue()
+
+
+def test_a_workbook_as_a_reviewer_saves_it(read):
+    posts = [
+        [],
+        ["March"],
+        ["ID", "Text", "Label"],
+        ["007", "hi", 1],
+        [],
+        [9.1e18, 45],
+        [8, "x", True],
+    ]
+    rows = read(workbook([["Read the guide first"]], posts, posts, hide=[2]), "posts.xlsx")
+    assert [row[:2] for row in rows] == [
+        (4, {"id": "007", "text": "hi", "a": "1"}),
+        (6, {"id": "9.10000000000000E+18", "text": "45", "a": ""}),
+        (7, {"id": "8", "text": "x", "a": "True"}),
+    ]
+    with pytest.raises(DataError, match="'Sheet1' and 'Sheet2' each hold posts"):
+        read(workbook(posts, posts), "posts.xlsx")
+    with pytest.raises(DataError, match="no header"):
+        read(workbook([["words"]]), "posts.xlsx")
 
 
 @pytest.mark.parametrize("content", ["", "\n\n", "id,text\n"])

@@ -2,30 +2,34 @@
 
 import argparse
 import sys
+from collections import deque
 from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 import msgspec
 from pydantic import Field
 
 from tactful.cli.flags import add_flags, read_flags
 from tactful.errors import DataError, UsageError
-from tactful.events import EventOptions, Outcome, Reject
-from tactful.events.files import read_posts, read_texts
-from tactful.files.lines import STDIN, Format, check_input, name_of
-from tactful.files.progress import FileProgress
-from tactful.files.spreadsheet import VerdictTable
+from tactful.events import EventOptions
+from tactful.events.batches import BATCH_CHARACTERS, BATCH_POSTS, Batches, for_each_batch  # noqa: F401
+from tactful.events.files import read_texts
+from tactful.files.lines import STDIN, Format, check_input
+from tactful.files.spreadsheet import encode_csv
+from tactful.files.verdict_table import VerdictTable
+from tactful.models.cpus import available_cpus
 from tactful.models.options import ModeratorOptions
 from tactful.posts import Post
 
-BATCH_POSTS = 2_048
-BATCH_CHARACTERS = 1_000_000
+_MOST_CALLERS = 4  # More would only queue for the interpreter's lock.
 
 
 class ClassifyOptions(EventOptions, ModeratorOptions):
     format: Format | None = Field(
-        default=None, description="jsonl, csv, tsv or text (default: by the extension; - is jsonl)"
+        default=None,
+        description="jsonl, csv, tsv, xlsx or text (default: by the extension; - is jsonl)",
     )
     output_format: Literal["jsonl", "csv"] = Field(
         default="jsonl", description="csv is safe to open in a spreadsheet"
@@ -42,77 +46,74 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Write the verdicts in input order. Returns 1 if any record could not be read."""
     options = read_flags(args, ClassifyOptions)
     if args.text is not None:
-        return _Job(options).label(read_texts(args.text), "--text")
-    if args.file is None and sys.stdin.isatty():
-        raise UsageError("give a FILE or --text, or pipe posts in")
-    path = args.file or STDIN
-    format = check_input(path, options.format)
-    with FileProgress(path) as progress:
-        job = _Job(options, progress)
-        return job.label(read_posts(path, format, options, watcher=job), name_of(path))
+        if options.device == "auto":  # Starting a GPU takes far longer than these few posts.
+            options = options.model_copy(update={"device": "cpu"})
+        with _Output(options) as output:
+            rejected = Batches(output.add).fill(read_texts(args.text), "--text")
+    else:
+        path = args.file or STDIN
+        format = check_input(path, options.format)
+        if args.file is None and sys.stdin.isatty():
+            raise UsageError("give a FILE or --text, or pipe posts in")
+        with _Output(options) as output:
+            rejected = for_each_batch(path, format, options, output.add, on_pause=output.wait)
+    return 1 if rejected else 0
 
 
-class _Job:
-    """Gathers posts into a batch, and labels it when it is full or the input pauses."""
+class _Output:
+    """Judges several batches at once, so that one's Python overlaps another's network."""
 
-    def __init__(self, options: ClassifyOptions, progress: FileProgress | None = None) -> None:
+    def __init__(self, options: ClassifyOptions) -> None:
         from tactful.models.moderator import Moderator  # Not for --help: it loads the runtime.
 
-        self._moderator = Moderator(options)
-        self._progress = progress
-        self._batch: list[Post] = []
-        self._characters = 0
-        self._bytes_read = 0
-        self._table = _table_for(options) if options.output_format == "csv" else None
+        cores = options.threads or available_cpus()
+        self._callers = min(cores, _MOST_CALLERS)
+        # Each caller computes too, so the model's own pool gets only the cores that are left.
+        threads = cores - self._callers + 1
+        self._moderator = Moderator(options.model_copy(update={"threads": threads}))
+        self._pool = ThreadPoolExecutor(self._callers)
+        self._unwritten: deque[Future[bytes]] = deque()
+        self._table = None
+        if options.output_format == "csv":
+            self._table = _table_for(options, self._moderator.categories)
+            sys.stdout.buffer.write(encode_csv([self._table.columns]))
 
-    def label(self, records: Iterable[tuple[int, Outcome]], name: str) -> int:
-        """Write the verdicts in input order. Returns 1 if any record could not be read."""
-        if self._table:
-            sys.stdout.buffer.write(self._table.header())
-        exit_code = 0
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         try:
-            for number, outcome in records:
-                if isinstance(outcome, list):
-                    self._add(outcome)
-                elif isinstance(outcome, Reject):
-                    exit_code = 1
-                    print(
-                        f"{name}: line {number}: {outcome.detail} ({outcome.reason})",
-                        file=sys.stderr,
-                    )
-        except DataError:  # What was read before the damage is still good.
-            self._flush()
-            raise
-        self._flush()
-        return exit_code
+            if error is None or isinstance(error, DataError):  # What came before it is still good.
+                self.wait()
+        finally:
+            self._pool.shutdown(cancel_futures=True)
 
-    def on_read(self, size: int) -> None:
-        self._bytes_read += size
+    def add(self, posts: list[Post]) -> None:
+        self._unwritten.append(self._pool.submit(self._judge, posts))
+        self.wait(leave=2 * self._callers)
 
-    def on_wait(self) -> None:
-        self._flush()
+    def wait(self, leave: int = 0) -> None:
+        """Write what is ready, and go on until only so many batches are left."""
+        unwritten = self._unwritten
+        while len(unwritten) > leave or (unwritten and unwritten[0].done()):
+            sys.stdout.buffer.write(unwritten.popleft().result())
+            sys.stdout.buffer.flush()
 
-    def _add(self, posts: list[Post]) -> None:
-        for post in posts:
-            self._batch.append(post)
-            self._characters += len(post.text)
-            if len(self._batch) >= BATCH_POSTS or self._characters >= BATCH_CHARACTERS:
-                self._flush()
-
-    def _flush(self) -> None:
-        if not self._batch:
-            return
-        verdicts = self._moderator.moderate(self._batch)
-        self._batch, self._characters = [], 0
-        encode = self._table.rows if self._table else msgspec.json.Encoder().encode_lines
-        sys.stdout.buffer.write(encode(verdicts))
-        sys.stdout.buffer.flush()
-        if self._progress:
-            self._progress.advance(len(verdicts), self._bytes_read)
+    def _judge(self, posts: list[Post]) -> bytes:
+        verdicts = self._moderator.moderate(posts)
+        if self._table:
+            return encode_csv(map(self._table.values, verdicts))
+        return msgspec.json.Encoder().encode_lines(verdicts)
 
 
-def _table_for(options: ClassifyOptions) -> VerdictTable:
-    asked = {"action": options.policy, "spans": options.include_spans, "text": options.include_text}
-    return VerdictTable([name for name, wanted in asked.items() if wanted], options.keep_field)
+def _table_for(options: ClassifyOptions, categories: Iterable[str]) -> VerdictTable:
+    asked = {
+        **dict.fromkeys(("action", "policy", "term"), options.policy is not None),
+        "spans": options.include_spans,
+        "text": options.include_text,
+    }
+    extras = [name for name, wanted in asked.items() if wanted]
+    return VerdictTable(categories, extras, options.keep_field)

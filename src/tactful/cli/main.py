@@ -4,12 +4,13 @@ A command is a module of this package with `configure(parser)` and `run(args) ->
 Only the chosen one is imported.
 """
 
-import argparse
+import errno
 import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from tactful.cli.strict_parser import StrictParser
 from tactful.errors import TactfulError
 
 COMMANDS = {
@@ -29,8 +30,14 @@ COMMANDS = {
 }
 _TRAINING_PACKAGES = {"matplotlib", "onnx", "scipy", "sklearn", "torch", "transformers"}
 
+_WRITE_FAILURES = {
+    errno.EBADF: "it is closed",
+    **{code: os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)},
+}
+
 
 def main(argv: Sequence[str] | None = None) -> int:
+    _replace_closed_outputs()
     try:
         code = _run(list(sys.argv[1:] if argv is None else argv))
         sys.stdout.flush()
@@ -42,17 +49,35 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise
         print(f"tactful: this needs {error.name}: install the [train] extra.", file=sys.stderr)
         return 2
-    except BrokenPipeError:
-        # The reader has what it wanted. Without this, the flush at exit raises again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # The reader has what it wanted.
+        _discard_output()
         return 0
+    except OSError as error:
+        if error.errno not in _WRITE_FAILURES:
+            raise
+        print(f"tactful: cannot write the output: {_WRITE_FAILURES[error.errno]}", file=sys.stderr)
+        _discard_output()
+        return 1
     except KeyboardInterrupt:
         return 130
     return code
 
 
+def _replace_closed_outputs() -> None:
+    """Python makes them None, so that `print` would drop results, and send errors to stdout."""
+    if sys.stdout is None:
+        sys.stdout = os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")  # Each write fails.
+    if sys.stderr is None:
+        sys.stderr = os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
+
+
+def _discard_output() -> None:
+    """Without this, the flush at exit fails again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def _run(argv: list[str]) -> int:
-    parser = argparse.ArgumentParser(
+    parser = StrictParser(
         prog="tactful",
         description="Label offensive and harmful posts in ten languages.",
     )

@@ -15,10 +15,10 @@ _STYLES: Final = {"OFF": "bold red", "NOT": "green"}
 class Display:
     """Shows the first `most_rows` verdicts, and from then on only the count and the rate."""
 
-    def __init__(self, most_rows: int) -> None:
+    def __init__(self, most_rows: int, with_actions: bool) -> None:
         self._out = Console(soft_wrap=True, markup=False, highlight=False, emoji=False)
         self._err = Console(soft_wrap=True, markup=False, highlight=False, emoji=False, stderr=True)
-        self._most_rows = most_rows
+        self._most_rows, self._with_actions = most_rows, with_actions
         self._outcomes: Counter[str] = Counter()
         self._started = self._latest = self._reported = time.monotonic()
 
@@ -27,7 +27,8 @@ class Display:
 
     def begin(self, metrics_url: str) -> None:
         self._out.print(f"metrics at {metrics_url}\n")
-        self._out.print(f"{'lang':5}{'verdict':22}{'OFF':6}text", style="bold")
+        headings = self._row("lang", "verdict", "OFF", "flags", "action", "text")
+        self._out.print("".join(headings), style="bold")
         self._started = self._latest = self._reported = time.monotonic()
 
     def show(self, verdict: dict[str, Any], text: str) -> None:
@@ -35,16 +36,7 @@ class Display:
         self._outcomes[outcome] += 1
         self._latest = time.monotonic()
         if self._outcomes.total() <= self._most_rows:
-            labels = " ".join(filter(None, (outcome, verdict["targeting"], verdict["target"])))
-            score = verdict["scores"]["OFF"]
-            self._out.print(
-                Text.assemble(
-                    f"{verdict['language'] or '-':5}",
-                    (f"{labels:22}", _STYLES.get(outcome, "yellow")),
-                    f"{'-':6}" if score is None else f"{score:<6.2f}",
-                    _one_line(text),
-                )
-            )
+            self._out.print(self._describe(verdict, outcome, text))
         elif self._latest - self._reported > _PROGRESS_SECONDS:
             self._reported = self._latest
             self.note(f"{self._outcomes.total()} posts so far, {self._rate():.0f} posts/s")
@@ -56,6 +48,25 @@ class Display:
         counts = "".join(f", {count} {outcome}" for outcome, count in self._outcomes.most_common())
         speed = f"{self._latest - self._started:.1f} s ({self._rate():.0f} posts/s)"
         self._out.print(f"\nlabelled {total} posts in {speed}{counts}")
+
+    def _describe(self, verdict: dict[str, Any], outcome: str, text: str) -> Text:
+        score, term = verdict["scores"]["OFF"], verdict.get("term")
+        language, labels, offense, flags, *rest = self._row(
+            verdict["language"] or "-",
+            " ".join(filter(None, (outcome, verdict["targeting"], verdict["target"]))),
+            "-" if score is None else f"{score:.2f}",
+            " ".join(verdict["flags"] or ()),
+            verdict.get("action") or "-",
+            _one_line(text) + (f" [term: {_one_line(term)}]" if term else ""),
+        )
+        style = _STYLES.get(outcome, "yellow")
+        return Text.assemble(language, (labels, style), offense, (flags, "magenta"), *rest)
+
+    def _row(
+        self, language: str, labels: str, score: str, flags: str, action: str, text: str
+    ) -> list[str]:
+        actions = [f"{action:7}"] if self._with_actions else []
+        return [f"{language:4} ", f"{labels:20} ", f"{score:4}  ", f"{flags:23} ", *actions, text]
 
     def _rate(self) -> float:
         return self._outcomes.total() / max(self._latest - self._started, 1e-3)

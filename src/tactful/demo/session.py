@@ -31,16 +31,19 @@ class Session:
         self._open: dict[bytes, tuple[str, int]] = {}
         self._open_bytes = 0
 
-    def label(self, posts: Iterable[Post]) -> None:
-        """Return once each post's verdict has come back."""
+    def send(self, posts: Iterable[Post]) -> None:
         for post in posts:
             while len(self._open) >= _MOST_OPEN_POSTS or self._open_bytes >= _MOST_OPEN_BYTES:
                 self._collect()
             key = b"%d" % next(self._keys)
-            value = msgspec.json.encode({"id": post.id, "text": post.text, "lang": post.lang})
+            event = {"id": post.id, "text": post.text, "lang": post.lang}
+            value = msgspec.json.encode(event | {"truncated": True} if post.truncated else event)
             self._broker.send(key, value)
             self._open[key] = post.text, len(value)
             self._open_bytes += len(value)
+
+    def wait(self) -> None:
+        """Return once each post's verdict has come back."""
         while self._open:
             self._collect()
 

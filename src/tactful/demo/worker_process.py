@@ -18,7 +18,8 @@ _HOST: Final = "127.0.0.1"
 
 class WorkerProcess:
     def __init__(self, flags: Mapping[str, object], metrics_port: int | None) -> None:
-        self._port = metrics_port or _free_port(WorkerSettings.model_fields["metrics_port"].default)
+        usual = WorkerSettings.model_fields["metrics_port"].default
+        self._port = metrics_port or _free_port(usual if metrics_port is None else 0)
         self.metrics_url = f"http://{_HOST}:{self._port}/metrics"
         flags = {**flags, "metrics-port": self._port, "log-level": "warning"}
         arguments = [f"--{name}={value}" for name, value in flags.items() if value is not None]
@@ -61,7 +62,7 @@ class WorkerProcess:
 
 
 def _free_port(preferred: int) -> int:
-    with suppress(OSError), socket.create_server((_HOST, preferred)):
-        return preferred
+    with suppress(OSError), socket.create_server((_HOST, preferred)) as server:
+        return int(server.getsockname()[1])
     with socket.create_server((_HOST, 0)) as server:
         return int(server.getsockname()[1])

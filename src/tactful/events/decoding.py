@@ -8,11 +8,11 @@ from typing import Any
 import msgspec
 
 from tactful.events.outcomes import Skip, UnreadableError
-from tactful.files.tables import describe_json_error
+from tactful.files.json_records import describe_json_error
 
 Event = dict[str, Any]
 
-_CONFLUENT_HEADER_BYTES = 5  # A zero, then the schema's id.
+CONFLUENT_HEADER_BYTES = 5  # A zero, then the schema's id.
 _MAX_ENVELOPES = 4
 _KEEP_ALIVES = (b"", b":thump", b":)")  # The last two are Mastodon's.
 _JSON_START = re.compile(rb'\s*(?:\{\s*["}]|"\{)')
@@ -22,15 +22,16 @@ _LENIENT_DECODER = json.JSONDecoder(parse_constant=lambda _: None)
 
 
 def decode_record(value: bytes) -> list[Event] | Skip:
-    """The record's event, followed by the Kafka Connect envelopes that it came in."""
+    """A JSON record's event, followed by the Kafka Connect envelopes that it came in."""
     value = value.removeprefix(codecs.BOM_UTF8)
     if value.strip() in _KEEP_ALIVES:
         return Skip("keep_alive")
-    body = value[_CONFLUENT_HEADER_BYTES:] if value[0] == 0 else value
+    body = value[CONFLUENT_HEADER_BYTES:] if value[0] == 0 else value
     if not _JSON_START.match(body) and _CONTROL_BYTE.search(value):
         raise UnreadableError(
             "avro_or_protobuf",
-            "the record is binary, such as Avro or Protobuf; only JSON can be read",
+            "the record is binary; Avro and Protobuf need Confluent's wire format"
+            " and --schema-registry",
         )
     layers = [as_event(_decode(body))]
     while "payload" in layers[0] and "schema" in layers[0] and "text" not in layers[0]:

@@ -11,6 +11,7 @@ from tactful.posts import MAX_POST_CHARACTERS, Post
 MAX_ID_CHARACTERS = 1_000
 MAX_LANGUAGE_CHARACTERS = 35  # What RFC 5646 asks a buffer for a language tag to hold.
 _MAX_FIELD_DEPTH = 32
+_MONGODB_IDS = {"$oid", "$numberInt", "$numberLong", "$uuid"}
 
 
 class Draft(NamedTuple):
@@ -20,13 +21,14 @@ class Draft(NamedTuple):
     id: object
     lang: object
     source: Event
+    truncated: bool = False
 
 
 # What a feed's reader makes of an event; None if the event is not of that feed.
 Reading: TypeAlias = Iterable[Draft] | Skip | None
 
 
-def make_post(text: object, post_id: object, lang: object) -> Post:
+def make_post(text: object, post_id: object, lang: object, truncated: bool = False) -> Post:
     """Raises UnreadableError for a bad text or id. A bad language is only a hint, and dropped."""
     text = require_text(text)
     if len(text) > MAX_POST_CHARACTERS:
@@ -37,13 +39,24 @@ def make_post(text: object, post_id: object, lang: object) -> Post:
     if isinstance(lang, list) and lang:
         lang = lang[0]
     hint = lang if isinstance(lang, str) and 0 < len(lang) <= MAX_LANGUAGE_CHARACTERS else None
-    return Post(encodable(text), _read_id(post_id), encodable(hint))
+    return Post(encodable(text), _read_id(post_id), encodable(hint), truncated=truncated)
 
 
 def require_text(value: object) -> str:
     if not isinstance(value, str):
         raise UnreadableError("invalid_text", f"the text is {kind_of(value)}, not a string")
     return value
+
+
+def join_texts(parts: Iterable[object]) -> str:
+    """The parts of one post, a paragraph each. Null and empty ones are left out."""
+    return "\n\n".join(require_text(part) for part in parts if part not in (None, ""))
+
+
+def object_at(event: Event, name: str) -> Event:
+    """An optional object, empty if it is missing."""
+    value = event.get(name)
+    return value if isinstance(value, dict) else {}
 
 
 def objects_in(value: object) -> list[Event]:
@@ -65,6 +78,8 @@ def encodable(value: Any, depth: int = 0) -> Any:
 
 
 def _read_id(value: object) -> str | None:
+    if isinstance(value, dict) and len(value) == 1 and value.keys() <= _MONGODB_IDS:
+        [value] = value.values()
     if value is None or value == "":
         return None
     if isinstance(value, float):

@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from tactful.events.drafts import make_post
+from tactful.errors import UsageError
+from tactful.events.drafts import join_texts, make_post
 from tactful.events.options import EventOptions
 from tactful.events.outcomes import Outcome, Reject, Skip, UnreadableError
 from tactful.events.parser import EventParser
-from tactful.files.columns import ID, LANGUAGE, TEXT, named
+from tactful.files.columns import ID, LANGUAGE, TEXT, Column, named
+from tactful.files.json_records import read_json_records
 from tactful.files.lines import (
     NOT_UTF8,
     BadRow,
@@ -19,11 +21,11 @@ from tactful.files.lines import (
     is_utf8,
     read_lines,
 )
-from tactful.files.tables import Row, read_json_lines, read_rows
+from tactful.files.tables import Row, read_rows
 
 # What a spreadsheet makes of a long number, such as 9.1E+18.
 _ROUNDED_ID = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
-_KEPT = "kept "
+_TRUNCATED = Column("truncated", (("truncated",),))
 
 
 def read_posts(
@@ -41,16 +43,13 @@ def read_posts(
     format = check_input(path, format)
     options = options or EventOptions()
     if format == "jsonl":
-        return _numbered(_events(read_json_lines(path, watcher), EventParser(options)))
+        return _numbered(_events(read_json_records(path, watcher), EventParser(options)))
     if format == "text":
+        if options.only:
+            raise UsageError("--only needs fields or columns, and a text file has neither")
         return _numbered(_texts(read_lines(path, watcher)))
-    columns = [
-        named(TEXT.key, options.text_field) if options.text_field else TEXT,
-        named(ID.key, options.id_field) if options.id_field else ID,
-        named(LANGUAGE.key, options.language_field) if options.language_field else LANGUAGE,
-        *(named(_KEPT + name, name) for name in options.keep_field),
-    ]
-    return _numbered(_table(read_rows(path, columns, format, watcher), options))
+    table = _TableParser(options)
+    return _numbered(table.parse_all(read_rows(path, table.columns, format, watcher)))
 
 
 def read_texts(texts: Iterable[str]) -> Iterator[tuple[int, Outcome]]:
@@ -98,24 +97,43 @@ def _texts(lines: Iterator[Line | BadRow]) -> Iterator[tuple[int, Outcome] | Bad
             yield line.number, _read_text(text) if text.strip() else Skip("keep_alive")
 
 
-def _table(
-    rows: Iterator[Row | BadRow], options: EventOptions
-) -> Iterator[tuple[int, Outcome] | BadRow]:
-    for row in rows:
-        yield row if isinstance(row, BadRow) else (row.number, _read_row(row.cells, options))
+class _TableParser:
+    """The options, as they apply to columns."""
 
+    def __init__(self, options: EventOptions) -> None:
+        self._texts = [named(repr(name), name) for name in options.text_field] or [TEXT]
+        self._kept = {name: named(repr(name), name) for name in options.keep_field}
+        self._wanted = [
+            (named(repr(name), name), values) for name, values in options.wanted_values().items()
+        ]
+        self.columns = [
+            *self._texts,
+            named(ID.key, options.id_field) if options.id_field else ID,
+            named(LANGUAGE.key, options.language_field) if options.language_field else LANGUAGE,
+            _TRUNCATED,
+            *self._kept.values(),
+            *(column for column, _ in self._wanted),
+        ]
 
-def _read_row(cells: dict[str, str], options: EventOptions) -> Outcome:
-    post_id = cells.get(ID.key, "").strip()
-    if _ROUNDED_ID.fullmatch(post_id):
-        return Reject(
-            "invalid_id",
-            "a spreadsheet has rounded the id (E+ notation); format the column as text",
-        )
-    try:
-        post = make_post(cells.get(TEXT.key), post_id, cells.get(LANGUAGE.key, "").strip())
-    except UnreadableError as error:
-        return error.reject
-    if options.keep_field:
-        post.fields = {name: cells.get(_KEPT + name) for name in options.keep_field}
-    return [post]
+    def parse_all(self, rows: Iterator[Row | BadRow]) -> Iterator[tuple[int, Outcome] | BadRow]:
+        for row in rows:
+            yield row if isinstance(row, BadRow) else (row.number, self._parse(row.cells))
+
+    def _parse(self, cells: dict[str, str]) -> Outcome:
+        if any(cells.get(column.key, "").strip() not in values for column, values in self._wanted):
+            return Skip("filtered")
+        post_id = cells.get(ID.key, "").strip()
+        if _ROUNDED_ID.fullmatch(post_id):
+            return Reject(
+                "invalid_id",
+                "a spreadsheet has rounded the id (E+ notation); format the column as text",
+            )
+        text = join_texts(cells.get(column.key) for column in self._texts)
+        truncated = cells.get(_TRUNCATED.key, "").strip().lower() in ("true", "1")
+        try:
+            post = make_post(text, post_id, cells.get(LANGUAGE.key, "").strip(), truncated)
+        except UnreadableError as error:
+            return error.reject
+        if self._kept:
+            post.fields = {name: cells.get(column.key) for name, column in self._kept.items()}
+        return [post]

@@ -3,14 +3,17 @@
 from dataclasses import dataclass
 from typing import Final, Literal, TypeAlias, get_args
 
+from tactful.errors import TactfulError
 from tactful.posts import Post
 
-SkipReason = Literal["tombstone", "keep_alive", "delete", "notice", "not_a_post"]
+SkipReason = Literal["tombstone", "keep_alive", "delete", "notice", "not_a_post", "filtered"]
 RejectReason = Literal[
     "invalid_json",
     "invalid_utf8",
     "invalid_row",
     "avro_or_protobuf",
+    "unknown_schema",
+    "schema_mismatch",
     "unknown_shape",
     "invalid_text",
     "invalid_id",
@@ -36,6 +39,10 @@ class Reject:
 
 
 Outcome: TypeAlias = list[Post] | Skip | Reject
+
+
+class RegistryError(TactfulError):
+    """The schema registry cannot be used. No record is at fault, so none may be given up."""
 
 
 class UnreadableError(Exception):

@@ -1,6 +1,6 @@
 """Finds the posts in a record, whichever feed it came from."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Annotated
 
 import msgspec
@@ -15,8 +15,9 @@ from tactful.events.drafts import (
     make_post,
 )
 from tactful.events.feeds.bluesky import read_bluesky
+from tactful.events.feeds.debezium import open_change
 from tactful.events.feeds.mastodon import read_mastodon
-from tactful.events.feeds.plain import MISSING, find, plain_draft, read_plain
+from tactful.events.feeds.plain import MISSING, find, find_texts, is_wanted, plain_draft, read_plain
 from tactful.events.feeds.twitter import read_twitter
 from tactful.events.options import EventOptions
 from tactful.events.outcomes import Outcome, Reject, Skip, UnreadableError
@@ -49,16 +50,23 @@ _decode_plain = msgspec.json.Decoder(_PlainEvent).decode
 class EventParser:
     """Keeps no state between records, so threads can share one."""
 
-    def __init__(self, options: EventOptions | None = None) -> None:
+    def __init__(
+        self,
+        options: EventOptions | None = None,
+        decode: Callable[[bytes], list[Event] | Skip] = decode_record,
+    ) -> None:
         self._options = options or EventOptions()
+        self._decode = decode
+        self._wanted = self._options.wanted_values()
         self._default_fields = not any(
             getattr(self._options, name) for name in EventOptions.model_fields
         )
 
     def parse(self, value: bytes | None) -> Outcome:
-        """One or more posts, a skip or a reject, for any bytes at all. Never raises.
+        """One or more posts, a skip or a reject, for any bytes at all.
 
         A post's id is None if the event has none. Every post can be encoded as UTF-8 JSON.
+        Only a schema registry's decoder raises, with RegistryError.
         """
         if value is None:
             return Skip("tombstone")
@@ -75,17 +83,22 @@ class EventParser:
             return error.reject
 
     def _parse_any(self, value: bytes) -> Outcome:
-        layers = decode_record(value)
+        layers = self._decode(value)
+        if not isinstance(layers, Skip):
+            layers = open_change(layers)
         if isinstance(layers, Skip):
             return layers
-        path = self._options.text_field
-        if path and (text := find(path, layers, MISSING)) is not MISSING:
+        if self._wanted and not is_wanted(self._wanted, layers):
+            return Skip("filtered")
+        paths = self._options.text_field
+        if paths and (text := find_texts(paths, layers)) is not MISSING:
             return self._posts([plain_draft(text, layers[0])], layers)
         reading = _read_feed(layers[0])
         if isinstance(reading, Skip):
             return reading
-        if path:
-            return Reject("invalid_text", f"the event has no field {path!r} (--text-field)")
+        if paths:
+            names = " or ".join(map(repr, paths))
+            return Reject("invalid_text", f"the event has no field {names} (--text-field)")
         if reading is None:
             return Reject(
                 "unknown_shape", "no text field and not a known feed; name one with --text-field"
@@ -102,6 +115,7 @@ class EventParser:
                 draft.text,
                 find(options.id_field, scopes) if options.id_field else draft.id,
                 find(options.language_field, scopes) if options.language_field else draft.lang,
+                draft.truncated,
             )
             size += len(post.text)
             if options.keep_field:

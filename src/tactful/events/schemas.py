@@ -25,6 +25,7 @@ class PlainEvent(BaseModel):
         default=None, description="If missing: the record's key, else topic:partition:offset."
     )
     lang: str | None = Field(default=None, description="A hint, such as en or en-GB.")
+    truncated: bool = Field(default=False, description="The text was cut short, so is never NOT.")
 
 
 class _AsWritten(GenerateJsonSchema):

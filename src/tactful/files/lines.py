@@ -14,7 +14,7 @@ from typing import Any, Final, Literal, NamedTuple, Protocol, cast
 
 from tactful.errors import DataError, UsageError
 
-Format = Literal["jsonl", "csv", "tsv", "text"]
+Format = Literal["jsonl", "csv", "tsv", "xlsx", "text"]
 
 STDIN: Final = Path("-")
 MAX_LINE_CHARACTERS: Final = 16_000_000  # A twarc page of 500 tweets is one line.
@@ -25,9 +25,12 @@ _FORMATS: Final[dict[str, Format]] = {
     ".json": "jsonl",
     ".csv": "csv",
     ".tsv": "tsv",
+    ".xlsx": "xlsx",
     ".txt": "text",
 }
 _PATIENCE_SECONDS = 0.05
+# UTF-16's byte-order marks, or a zero byte in the first line or its line end.
+_NOT_UTF8_START = re.compile(rb"\xff\xfe|\xfe\xff|[^\r\n]*[\r\n]?\x00")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -64,13 +67,18 @@ def format_of(path: Path) -> Format | None:
 
 def check_input(path: Path, format: Format | None = None) -> Format:
     """The format to read `path` in. Raises UsageError if there is no such file or format."""
+    if path == STDIN and sys.stdin is None:
+        raise UsageError("standard input is closed; give a FILE")
+    if path == STDIN and format == "xlsx":
+        raise UsageError("an .xlsx workbook must be a file, not standard input")
     if path != STDIN and not path.exists():
         raise UsageError(f"{path} does not exist")
     if path != STDIN and path.is_dir():
         raise UsageError(f"{path} is a folder, not a file")
     if (format := format or format_of(path)) is None:
         raise UsageError(
-            f"cannot tell the format of {path} by its name; save it as .csv, .tsv, .jsonl or .txt"
+            f"cannot tell the format of {path} by its name;"
+            " save it as .csv, .tsv, .xlsx, .jsonl or .txt"
         )
     return format
 
@@ -99,19 +107,20 @@ def read_lines(path: Path, watcher: Watcher | None = None) -> Iterator[Line | Ba
         if path.suffix.lower() == ".gz":
             data = gzip.GzipFile(fileobj=data)
         text = io.TextIOWrapper(data, "utf-8-sig", "surrogateescape", newline="")
+        stack.enter_context(text)
         try:
-            yield from _numbered(stack.enter_context(text), name_of(path))
+            # Lines of UTF-16 would pass for UTF-8, so its first must stop the whole file.
+            if _NOT_UTF8_START.match(data.peek(1)):
+                raise DataError(f"{name_of(path)} is UTF-16 or binary, {NOT_UTF8}")
+            yield from _numbered(text)
         except (gzip.BadGzipFile, EOFError, zlib.error):
             raise DataError(f"{path} is not a gzip file, or is damaged or cut short") from None
 
 
-def _numbered(file: io.TextIOWrapper, name: str) -> Iterator[Line | BadRow]:
+def _numbered(file: io.TextIOWrapper) -> Iterator[Line | BadRow]:
     number = 0
     while text := file.readline(MAX_LINE_CHARACTERS):
         number += 1
-        # Later lines of UTF-16 would pass for UTF-8, so the first must stop the whole file.
-        if number == 1 and text.startswith(("\udcff\udcfe", "\udcfe\udcff")):
-            raise DataError(f"{name} is UTF-16, {NOT_UTF8}")
         if len(text) < MAX_LINE_CHARACTERS:
             yield Line(number, text)
             continue

@@ -1,57 +1,104 @@
-"""Writes verdicts as CSV in which no post becomes a formula."""
+"""Writes CSV and Excel files in which text stays text: no post becomes a formula."""
 
 import csv
 import io
+import logging
 import re
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
 import msgspec
 
-from tactful.posts import Scores, Verdict
+from tactful.errors import TactfulError, UsageError
+from tactful.files.lines import STDIN
 
 # Where lists are separated by semicolons, as in Denmark, Greece and Turkey, Excel also starts a
 # cell after each semicolon and line break of a comma-separated file, quoted or not.
-_FORMULA_START = re.compile(r'^(?=[\t\r])|(?:^|(?<=[;\r\n]))(?=(?:[^\S\r\n]|")*[=+\-@＝＋－＠])')
-_LABELS = ("id", "status", "language", "offense", "targeting", "target")
+_CELL_START = r"(?:^|(?<=[;\r\n]))"
+_FORMULA = r"""(?=(?:[^\S\r\n]|["'])*[=+\-@＝＋－＠])"""
+_BEFORE_FORMULA = re.compile(rf"^(?='*[\t\r])|{_CELL_START}{_FORMULA}")
+_ADDED_APOSTROPHE = re.compile(rf"^'(?='*[\t\r])|{_CELL_START}'{_FORMULA}")
+_MOST_ROWS, _MOST_CELL_CHARACTERS = 1_048_576, 32_767  # Excel's.
+_TEXT_WIDTH, _OTHER_WIDTH = 80, 14
+
+logger = logging.getLogger(__name__)
 
 
 def as_cell(text: str) -> str:
     """The text with an apostrophe wherever a spreadsheet could start a formula."""
-    return _FORMULA_START.sub("'", text)
+    return _BEFORE_FORMULA.sub("'", text)
 
 
-class VerdictTable:
-    """`extras` are optional fields of a verdict, and `kept` the keys of its `fields`."""
-
-    def __init__(self, extras: Sequence[str] = (), kept: Sequence[str] = ()) -> None:
-        self._extras = ("model", *extras)
-        self._kept = kept
-
-    def header(self) -> bytes:
-        scores = (f"score_{label}" for label in Scores.__annotations__)
-        kept = (f"fields.{name}" for name in self._kept)
-        return _encode([[*_LABELS, *scores, *self._extras, *kept]])
-
-    def rows(self, verdicts: Iterable[Verdict]) -> bytes:
-        return _encode(self._values(verdict) for verdict in verdicts)
-
-    def _values(self, verdict: Verdict) -> list[object]:
-        record = verdict.to_dict()
-        return [
-            *(record[name] for name in _LABELS),
-            *(record["scores"][label] for label in Scores.__annotations__),
-            *(record.get(name) for name in self._extras),
-            *(record.get("fields", {}).get(name) for name in self._kept),
-        ]
+def from_cell(cell: str) -> str:
+    """The text that `as_cell` was given."""
+    return _ADDED_APOSTROPHE.sub("", cell)
 
 
-def _encode(rows: Iterable[Sequence[object]]) -> bytes:
+def encode_csv(rows: Iterable[Sequence[object]]) -> bytes:
     out = io.StringIO()
-    csv.writer(out).writerows([_format(value) for value in row] for row in rows)
+    csv.writer(out).writerows(
+        [as_cell(value) if isinstance(value, str) else value for value in map(_flatten, row)]
+        for row in rows
+    )
     return out.getvalue().encode()
 
 
-def _format(value: object) -> object:
-    if isinstance(value, dict | list):
-        value = msgspec.json.encode(value).decode()
-    return as_cell(value) if isinstance(value, str) else value
+def write_table(
+    path: Path,
+    header: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    choices: Mapping[str, Sequence[str]] | None = None,
+) -> None:
+    """Write .csv or .xlsx, by the extension; `-` is CSV on standard output.
+
+    In .xlsx, the columns named in `choices` get a drop-down list.
+    """
+    table = [header, *rows]
+    if path == STDIN:
+        sys.stdout.buffer.write(encode_csv(table))
+        return
+    if path.suffix.lower() == ".xlsx":
+        content = _encode_workbook(table, choices or {})
+    elif path.suffix.lower() == ".csv":
+        content = "\ufeff".encode() + encode_csv(table)  # Excel needs the mark to see UTF-8.
+    else:
+        raise UsageError(f"{path} must end in .csv or .xlsx")
+    try:
+        path.write_bytes(content)
+    except OSError as error:
+        raise TactfulError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _flatten(value: object) -> object:
+    return msgspec.json.encode(value).decode() if isinstance(value, dict | list) else value
+
+
+def _encode_workbook(
+    table: Sequence[Sequence[object]], choices: Mapping[str, Sequence[str]]
+) -> bytes:
+    from xlsxwriter import Workbook  # Only this format pays for the import.
+
+    if len(table) > _MOST_ROWS:
+        raise UsageError(f"an .xlsx sheet holds {_MOST_ROWS:,} rows; write .csv instead")
+    out = io.BytesIO()
+    with Workbook(out, {"in_memory": True, "nan_inf_to_errors": True}) as workbook:
+        sheet = workbook.add_worksheet()
+        # With the text format, a cell also stays text when someone edits it.
+        as_text = workbook.add_format({"num_format": "@", "text_wrap": True, "valign": "top"})
+        as_number = workbook.add_format({"valign": "top"})
+        sheet.freeze_panes(1, 0)
+        for place, name in enumerate(table[0]):
+            sheet.set_column(place, place, _TEXT_WIDTH if name == "text" else _OTHER_WIDTH)
+            if name in choices and len(table) > 1:
+                drop_down = {"validate": "list", "source": list(choices[str(name)])}
+                sheet.data_validation(1, place, len(table) - 1, place, drop_down)
+        for number, row in enumerate(table):
+            for place, value in enumerate(map(_flatten, row)):
+                if isinstance(value, str):
+                    if len(value) > _MOST_CELL_CHARACTERS:
+                        logger.warning("row %d is cut to what an .xlsx cell holds", number + 1)
+                    sheet.write_string(number, place, value[:_MOST_CELL_CHARACTERS], as_text)
+                else:
+                    sheet.write(number, place, value, as_number)
+    return out.getvalue()

@@ -1,4 +1,4 @@
-"""The one reader of tables: CSV, TSV and JSON Lines, as people and spreadsheets save them."""
+"""Rows of named cells from CSV, TSV, Excel or JSON, as people and spreadsheets save them."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tactful.errors import DataError, UsageError
-from tactful.files.cells import LineQueue
 from tactful.files.columns import Column, locate
-from tactful.files.header import read_header
+from tactful.files.delimited import read_delimited
+from tactful.files.header import Cells, allowed_widths
+from tactful.files.json_records import EXACT_JSON, describe_json_error, read_json_records
 from tactful.files.lines import (
     NOT_UTF8,
     BadRow,
@@ -22,9 +23,8 @@ from tactful.files.lines import (
     read_lines,
     replace_surrogates,
 )
+from tactful.files.workbook import read_workbook
 
-# Numbers stay as they were written, so that an id keeps every digit.
-_JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
 _locate_keys = lru_cache(maxsize=64)(locate)
 
 
@@ -47,47 +47,43 @@ def read_rows(
 
     A bad row costs only itself. A file that cannot be read at all raises DataError.
     """
-    format = check_input(path, format)
+    format, name = check_input(path, format), name_of(path)
     if format == "jsonl":
-        return _json_rows(read_json_lines(path, watcher), tuple(columns))
+        return _json_rows(read_json_records(path, watcher), tuple(columns))
+    if format == "xlsx":
+        return _named_rows(read_workbook(path, columns[0]), name, columns)
     if format in ("csv", "tsv"):
-        return _separated_rows(LineQueue(read_lines(path, watcher)), name_of(path), columns)
-    raise UsageError(f"{path} must be a .csv, .tsv or .jsonl file")
+        rows = read_delimited(read_lines(path, watcher), name, columns[0])
+        return _named_rows(rows, name, columns)
+    raise UsageError(f"{path} must be a .csv, .tsv, .xlsx or .jsonl file")
 
 
-def read_json_lines(path: Path, watcher: Watcher | None = None) -> Iterator[Line | BadRow]:
-    for line in read_lines(path, watcher):
-        if line.number == 1 and isinstance(line, Line) and line.text.strip() == "[":
-            raise DataError(
-                f"{name_of(path)} is one JSON array, not one object a line; "
-                "`jq -c '.[]'` converts it"
-            )
-        yield line
-
-
-def _separated_rows(
-    queue: LineQueue, name: str, columns: Sequence[Column]
+def _named_rows(
+    rows: Iterator[Cells | BadRow], name: str, columns: Sequence[Column]
 ) -> Iterator[Row | BadRow]:
-    if (header := read_header(queue, name, columns)) is None:
+    if not isinstance(header := next(rows, None), Cells):
         return
-    names, places, dialect = header
-    while line := queue.take():
-        cells = line if isinstance(line, BadRow) else dialect.split(line, queue)
-        if isinstance(cells, BadRow):
-            yield cells
-        elif not (content := "".join(cells).strip()) or _repeats(names, cells):
+    names, widths = header.values, allowed_widths(header.values)
+    try:
+        places = locate(columns, names)
+    except ValueError as error:
+        raise DataError(f"{name}: line {header.number}: {error}") from None
+    for row in rows:
+        if isinstance(row, BadRow):
+            yield row
+        elif row.is_blank() or _repeats(names, cells := row.values):
             continue
-        elif not is_utf8(content):
-            yield BadRow(line.number, NOT_UTF8, "invalid_utf8")
-        elif len(cells) not in dialect.widths:
+        elif not is_utf8("".join(cells)):
+            yield BadRow(row.number, NOT_UTF8, "invalid_utf8")
+        elif len(cells) not in widths:
             yield BadRow(
-                line.number,
+                row.number,
                 f"the header has {len(names)} cells and this row has {len(cells)}; "
                 "a text with a separator or a line break in it needs quotes",
             )
         else:
             found = {key: cells[place] for key, place in places.items() if place < len(cells)}
-            yield Row(line.number, found, dict(zip(names, cells, strict=False)))
+            yield Row(row.number, found, dict(zip(names, cells, strict=False)))
 
 
 def _repeats(header: list[str], cells: list[str]) -> bool:
@@ -114,13 +110,8 @@ def _json_rows(
                 yield BadRow(line.number, str(error))
 
 
-def describe_json_error(error: json.JSONDecodeError) -> str:
-    problem = error.msg.removesuffix(" at").removesuffix(" starting")
-    return f"not valid JSON: {problem} at character {error.pos + 1}"
-
-
 def _json_row(number: int, text: str, columns: tuple[Column, ...]) -> Row:
-    record = _JSON.decode(text)
+    record = EXACT_JSON.decode(text)
     if not isinstance(record, dict):
         raise ValueError("expected one JSON object a line")
     keys = tuple(record)

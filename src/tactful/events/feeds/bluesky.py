@@ -1,7 +1,7 @@
 """Bluesky's Jetstream, in both of its formats. Its text is never escaped."""
 
 from tactful.events.decoding import Event, as_event
-from tactful.events.drafts import Draft, Reading
+from tactful.events.drafts import Draft, Reading, join_texts, object_at, objects_in, require_text
 from tactful.events.outcomes import Skip, UnreadableError
 
 _POSTS = "app.bsky.feed.post"
@@ -40,4 +40,19 @@ def _read_commit(commit: Event, event: Event) -> Reading:
     if not (isinstance(did, str) and isinstance(key, str)):
         raise UnreadableError("invalid_id", "a Jetstream post needs a did and an rkey")
     record = as_event(commit.get("record"))
-    return [Draft(record.get("text"), f"at://{did}/{_POSTS}/{key}", record.get("langs"), event)]
+    return [Draft(_written(record), f"at://{did}/{_POSTS}/{key}", record.get("langs"), event)]
+
+
+def _written(record: Event) -> str:
+    """A link's card and a quoted post are someone else's words."""
+    embed = object_at(record, "embed")
+    media = object_at(embed, "media") or embed  # Beside a quote, it is one level down.
+    pictures = [media, *objects_in(media.get("images")), *objects_in(media.get("items"))]
+    tags = record.get("tags")
+    return join_texts(
+        [
+            require_text(record.get("text")),
+            *(tags if isinstance(tags, list) else ()),
+            *(picture.get("alt") for picture in pictures),
+        ]
+    )

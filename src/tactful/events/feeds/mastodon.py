@@ -1,7 +1,7 @@
 """Mastodon statuses: bare, from the streaming API or from an admin webhook."""
 
 from tactful.events.decoding import Event, as_event
-from tactful.events.drafts import Draft, Reading, objects_in, require_text
+from tactful.events.drafts import Draft, Reading, join_texts, object_at, objects_in, require_text
 from tactful.events.markup import html_to_text
 from tactful.events.outcomes import Skip
 
@@ -53,12 +53,10 @@ def _read_holder(holder: Event) -> Reading:
 
 def _draft(status: Event) -> Draft:
     original = as_event(status.get("reblog") or status)
-    poll = original.get("poll")
-    choices = objects_in(poll.get("options")) if isinstance(poll, dict) else []
     parts = (
         original.get("spoiler_text"),
         html_to_text(require_text(original.get("content"))),
-        *(choice.get("title") for choice in choices),
+        *(choice.get("title") for choice in objects_in(object_at(original, "poll").get("options"))),
+        *(media.get("description") for media in objects_in(original.get("media_attachments"))),
     )
-    text = "\n\n".join(require_text(part) for part in parts if part)
-    return Draft(text, status.get("id"), original.get("language"), status)
+    return Draft(join_texts(parts), status.get("id"), original.get("language"), status)

@@ -1,10 +1,12 @@
 """Plain events, and those of a user's own schema."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any, Final
 
 from tactful.events.decoding import Event
-from tactful.events.drafts import Draft, Reading
+from tactful.events.drafts import Draft, Reading, join_texts
+from tactful.events.feeds.debezium import UNAVAILABLE_VALUE
 from tactful.events.outcomes import Skip, UnreadableError
 
 MISSING: Final = object()
@@ -20,7 +22,29 @@ def read_plain(event: Event) -> Reading:
 
 def plain_draft(text: object, event: Event) -> Draft:
     post_id = _field(event, ("id",), None)
-    return Draft(text, post_id, event.get("lang") or _language(event), event)
+    lang = event.get("lang") or _language(event)
+    return Draft(text, post_id, lang, event, _is_cut_short(text, event))
+
+
+def find_texts(paths: Sequence[str], scopes: Sequence[Event]) -> object:
+    """The text of all these fields together. MISSING if the event has none of them."""
+    found = [text for path in paths if (text := find(path, scopes, MISSING)) is not MISSING]
+    if not found:
+        return MISSING
+    return None if all(text is None for text in found) else join_texts(found)
+
+
+def is_wanted(wanted: Mapping[str, Set[str]], scopes: Sequence[Event]) -> bool:
+    """Whether each path has one of its values. Other types are compared as JSON writes them."""
+    for path, values in wanted.items():
+        found = find(path, scopes)
+        items = found if isinstance(found, list) else [found]
+        scalars = (item for item in items if not isinstance(item, dict | list))
+        if values.isdisjoint(
+            item if isinstance(item, str) else json.dumps(item) for item in scalars
+        ):
+            return False
+    return True
 
 
 def find(path: str, scopes: Iterable[Event], default: object = None) -> object:
@@ -41,6 +65,12 @@ def _walk(value: Any, steps: list[str]) -> object:
         else:
             return MISSING
     return value
+
+
+def _is_cut_short(text: object, event: Event) -> bool:
+    if event.get("truncated", event.get("Truncated")) is True:
+        return "extended_tweet" not in event
+    return isinstance(text, str) and UNAVAILABLE_VALUE in text
 
 
 def _language(event: Event) -> object:

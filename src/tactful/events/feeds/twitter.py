@@ -3,11 +3,10 @@
 Newer v2 responses say `post` in field names where older ones say `tweet`.
 """
 
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Iterator
 
 from tactful.events.decoding import Event, as_event
-from tactful.events.drafts import Draft, Reading, objects_in, require_text
+from tactful.events.drafts import Draft, Reading, join_texts, object_at, objects_in, require_text
 from tactful.events.markup import unescape
 from tactful.events.outcomes import Skip
 
@@ -18,6 +17,7 @@ _TWEET_FIELDS = frozenset(
     | {"edit_history_post_ids", "note_post", "referenced_posts"}
 )
 _LONG_TEXTS = {"note_tweet": "text", "note_post": "text", "extended_tweet": "full_text"}
+_MAX_ATTACHMENTS = 20  # X allows 4. Without a limit, one long description could be named endlessly.
 _DELETES = frozenset({"delete", "user_delete"})
 _NOTICES = frozenset(
     {"control", "disconnect", "friends", "friends_str", "limit", "warning", "errors", "meta"}
@@ -31,7 +31,7 @@ _BESIDE_NOTICES = frozenset({"__twarc", "includes", "search_metadata", "timestam
 
 def read_twitter(event: Event) -> Reading:
     if "text" in event or "full_text" in event:
-        return [_draft(event, {}, unescape)] if _is_tweet(event) else None
+        return _drafts([event], {}) if _is_tweet(event) else None
     if "target_object" in event and "event" in event:  # A like, or a change to a list.
         return Skip("not_a_post")
     holder = "statuses" if "search_metadata" in event else "data"
@@ -67,37 +67,105 @@ def _notice(event: Event) -> Skip | None:
     return Skip("notice") if names <= _NOTICES else None
 
 
-def _drafts(tweets: list[object], page: Event) -> Iterator[Draft]:
-    includes = page.get("includes")
-    includes = includes if isinstance(includes, dict) else {}
-    originals = objects_in(includes.get("tweets") or includes.get("posts"))
-    by_id = {tweet["id"]: tweet for tweet in originals if isinstance(tweet.get("id"), str | int)}
-    decode = cache(unescape)  # Many retweets may share one original.
-    return (_draft(as_event(tweet), by_id, decode) for tweet in tweets)
+class _Page:
+    """What an X v2 response includes beside its tweets."""
+
+    def __init__(self, page: Event) -> None:
+        includes = object_at(page, "includes")
+        self.tweets = _by_key(includes.get("tweets") or includes.get("posts"), "id")
+        self.polls = _by_key(includes.get("polls"), "id")
+        self.media = _by_key(includes.get("media"), "media_key")
 
 
-def _draft(tweet: Event, included: dict[object, Event], decode: Callable[[str], str]) -> Draft:
-    original = _retweeted(tweet, included) or tweet
-    text = decode(require_text(_full_text(original)))
-    # `id` may have been rounded on its way through JavaScript.
-    post_id = tweet.get("id_str") or tweet.get("id")
-    return Draft(text, post_id, original.get("lang") or tweet.get("lang"), tweet)
+def _by_key(objects: object, key: str) -> dict[object, Event]:
+    return {one[key]: one for one in objects_in(objects) if isinstance(one.get(key), str | int)}
+
+
+def _drafts(tweets: list[object], event: Event) -> Iterator[Draft]:
+    page = _Page(event)
+    read: dict[int, tuple[str, bool]] = {}  # Many retweets may share one original.
+    for tweet in map(as_event, tweets):
+        original = _retweeted(tweet, page.tweets) or tweet
+        if original is tweet or id(original) not in read:
+            read[id(original)] = _written(original, page), _is_cut_short(original, page)
+        text, truncated = read[id(original)]
+        # `id` may have been rounded on its way through JavaScript.
+        post_id = tweet.get("id_str") or tweet.get("id")
+        yield Draft(text, post_id, original.get("lang") or tweet.get("lang"), tweet, truncated)
 
 
 def _retweeted(tweet: Event, included: dict[object, Event]) -> Event | None:
     """The original of a retweet, whose own text is cut at 140 characters."""
     candidates = [tweet.get("retweeted_status")]
-    for reference in objects_in(tweet.get("referenced_tweets") or tweet.get("referenced_posts")):
-        if reference.get("type") in ("retweeted", "reposted"):
-            candidates.append(reference)
-            if isinstance(reference.get("id"), str | int):
-                candidates.append(included.get(reference["id"]))
+    for reference in _retweet_references(tweet):
+        candidates.append(reference)
+        if isinstance(reference.get("id"), str | int):
+            candidates.append(included.get(reference["id"]))
     return next((found for found in objects_in(candidates) if _full_text(found)), None)
 
 
+def _retweet_references(tweet: Event) -> list[Event]:
+    references = objects_in(tweet.get("referenced_tweets") or tweet.get("referenced_posts"))
+    return [one for one in references if one.get("type") in ("retweeted", "reposted")]
+
+
+def _written(tweet: Event, page: _Page) -> str:
+    """The text, the article, the poll's options and the descriptions of images."""
+    article = object_at(tweet, "article")
+    options = (option for poll in _polls(tweet, page) for option in objects_in(poll.get("options")))
+    return join_texts(
+        [
+            unescape(require_text(_full_text(tweet))),
+            article.get("title"),
+            article.get("plain_text") or article.get("preview_text"),
+            *(option.get("label") or option.get("text") for option in options),
+            *(media.get("alt_text") or media.get("ext_alt_text") for media in _media(tweet, page)),
+        ]
+    )
+
+
 def _full_text(tweet: Event) -> object:
-    for holder, name in _LONG_TEXTS.items():
-        longer = tweet.get(holder)
-        if isinstance(longer, dict) and longer.get(name):
-            return longer[name]
-    return tweet.get("full_text") or tweet.get("text", tweet.get("full_text"))
+    return _long_text(tweet) or tweet.get("full_text") or tweet.get("text", tweet.get("full_text"))
+
+
+def _long_text(tweet: Event) -> object:
+    texts = (object_at(tweet, holder).get(name) for holder, name in _LONG_TEXTS.items())
+    return next(filter(None, texts), None)
+
+
+def _polls(tweet: Event, page: _Page) -> list[Event]:
+    attachments = object_at(tweet, "attachments")
+    return [
+        *_included(attachments.get("poll_ids"), page.polls),
+        *objects_in([attachments.get("poll")]),  # As twarc flattens it.
+        *objects_in(object_at(tweet, "entities").get("polls")),  # v1.1
+    ]
+
+
+def _media(tweet: Event, page: _Page) -> list[Event]:
+    attachments = object_at(tweet, "attachments")
+    entities = object_at(object_at(tweet, "extended_tweet") or tweet, "extended_entities")
+    return [
+        *_included(attachments.get("media_keys"), page.media),
+        *objects_in(attachments.get("media")),
+        *objects_in(entities.get("media")),
+    ]
+
+
+def _included(keys: object, by_key: dict[object, Event]) -> list[Event]:
+    keys = keys[:_MAX_ATTACHMENTS] if isinstance(keys, list) else []
+    return [by_key[key] for key in keys if isinstance(key, str | int) and key in by_key]
+
+
+def _is_cut_short(tweet: Event, page: _Page) -> bool:
+    """Whether the tweet says that its author wrote something that the record does not hold."""
+    article = object_at(tweet, "article")
+    if article and not article.get("plain_text"):
+        return True
+    has_poll = object_at(tweet, "attachments").get("poll_ids")
+    if has_poll and not any(poll.get("options") for poll in _polls(tweet, page)):
+        return True
+    if _long_text(tweet):
+        return False
+    is_shortened_retweet = _retweet_references(tweet) and str(_full_text(tweet)).endswith("…")
+    return tweet.get("truncated") is True or bool(is_shortened_retweet)
