@@ -1,0 +1,1 @@
+"""Avro and Protobuf through a schema registry. Needs the [registry] extra."""
