@@ -1,32 +1,21 @@
-"""The parts of a post that are not prose: mentions, links, hashtags and emoji."""
+"""HTML entities, hashtags and emoji. Shared with version 2."""
 
 import re
 from collections.abc import Container
 from functools import cache
 from itertools import pairwise
 
-# Research data sets write a link as URL.
-_LINK = re.compile(r"https?://[!-~]+|www\.(?<![\w.]www\.)[!-~]+|URL(?<!\wURL)\b")
-_MENTION = re.compile(r"@(?<![\w@*]@)\w+(?:@[\w-]+(?:\.[\w-]+)+)?")
 _HASHTAG = re.compile(r"#(?<![\w#*&@]#)(\w+)")
 _ENTITIES = {"&lt;": "<", "&gt;": ">", "&quot;": '"', "&amp;": "&"}
 # A flag is a pair of regional indicators. Joiners are gone by now, so other emoji are single.
 _REGION = "[\U0001f1e6-\U0001f1ff]"
 EMOJI = re.compile(f"[©®\u2190-\u2bff\U0001f000-\U0001faff](?:(?<={_REGION}){_REGION})?")
+_PLACEHOLDER = re.compile(r"(?<!\S)(?:url(?!\S)|@\w*)")
 
 
-def replace_links(text: str, replacement: str) -> str:
-    if "://" in text or "URL" in text or "www." in text:
-        return _LINK.sub(replacement, text)
-    return text
-
-
-def replace_mentions(text: str, replacement: str) -> str:
-    return _MENTION.sub(replacement, text) if "@" in text else text
-
-
-def remove_links_and_mentions(text: str) -> str:
-    return replace_mentions(replace_links(text, " "), " ")
+def remove_links_and_mentions(cleaned: str) -> str:
+    """Takes out what version 3's `clean` left of them."""
+    return _PLACEHOLDER.sub(" ", cleaned)
 
 
 def replace_entities(text: str) -> str:
@@ -63,13 +52,13 @@ def name_emoji(text: str, only: Container[str] | None = None) -> str:
         if match[0] in seen or (only is not None and match[0] not in only):
             return " "
         seen.add(match[0])
-        return f" {_emoji_names().get(match[0], '')} "
+        return f" {emoji_names().get(match[0], '')} "
 
     return EMOJI.sub(name, text)
 
 
 @cache
-def _emoji_names() -> dict[str, str]:
+def emoji_names() -> dict[str, str]:
     import emoji  # A table look-up is many times faster than emoji.demojize.
 
     return {

@@ -1,68 +1,65 @@
-"""The two normaliser profiles. Each takes text that `clean` has been through."""
+"""The normaliser profiles. Each finishes, for one kind of network, a text that is clean."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from itertools import groupby
 from typing import Final, Literal
 
 from tactful.normalizers import markup
-from tactful.normalizers.lang import rules_for
-from tactful.normalizers.rules import LanguageRules, replace_letters
-from tactful.normalizers.version2.spelling import Speller
+from tactful.normalizers.lang import RULES, rules_for
+from tactful.normalizers.rules import LanguageRules, letter_table, replace_letters
 
-Profile = Literal["paper", "social"]
+Profile = Literal["social", "cased", "paper"]
 Normalizer = Callable[[str], str]
 
 # A model names the version it was trained with. Raise it when ordinary text comes out otherwise.
-VERSION: Final = 2
+VERSION: Final = 3
 
-_LETTER_RUN = re.compile(r"(.)\1\1+")
+_LOST_LETTER = "\ufffd"
+_FOLDS = {old: new for rules in RULES.values() for old, new in rules.variants.items()}
+_FOLDS |= letter_table("’‘“”«»–—", '\'\'""""--') | {_LOST_LETTER: ""}
+_RUN = re.compile(r"(\D)\1\1+")
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
-_REPEATED_PUNCTUATION = re.compile(r"([^\w*])(?=\1)")
-_NUMBER = re.compile(r"\d+")
-_TYPOGRAPHY = {"’": "'", "‘": "'", "“": '"', "”": '"', "«": '"', "»": '"', "–": "-", "—": "-"}
+_MENTION = re.compile(r"(?<!\S)@\w*")
 
 
-def make_normalizer(profile: Profile, language: str, words: Sequence[str] = ()) -> Normalizer:
-    """`social` reads disguised spellings against `words`, and ignores emoji that are not in it.
+def make_normalizer(profile: Profile, language: str) -> Normalizer:
+    if profile == "cased":
+        return _cased
+    return partial(_paper if profile == "paper" else _social, rules_for(language))
 
-    With no `words`, it names every emoji.
-    """
-    rules = rules_for(language)
-    if profile == "paper":
-        return partial(_paper, rules)
-    return partial(_social, rules, Speller(words, rules.plain_keyboard))
+
+def _social(rules: LanguageRules, text: str) -> str:
+    """For a network with a lower-case vocabulary that has emoji."""
+    text = rules.lower(text)
+    if not text.isascii():
+        text = replace_letters(markup.EMOJI.sub(r" \g<0> ", text), _FOLDS)
+    return _finish(text)
+
+
+def _cased(text: str) -> str:
+    """For a pretrained encoder that reads capitals and accents, but few emoji."""
+    return _finish(markup.name_emoji(text.replace(_LOST_LETTER, "")))
+
+
+def _finish(text: str) -> str:
+    if "@" in text:  # A word after an @ gets the tokens that it has anywhere else.
+        text = f" {text}".replace(" @", " @ ")
+    return _join_without_repeats(_RUN.sub(r"\1\1", text).split())
 
 
 def _paper(rules: LanguageRules, text: str) -> str:
     """Section 3 of the Attn-BiLSTM paper, whose data has @USER and URL for mentions and links."""
-    text = markup.replace_mentions(markup.replace_links(text, " url "), " user ")
-    text = markup.split_hashtags(markup.name_emoji(markup.replace_entities(text)))
+    text = markup.name_emoji(_MENTION.sub(" user ", text))
     text = replace_letters(rules.lower(text), rules.paper_letters)
     text = _NOT_LETTERS.sub(" ", text.replace("'", "").replace("’", ""))
     if rules.paper_cuts_letter_runs:
-        text = _LETTER_RUN.sub(r"\1", text)
+        text = _RUN.sub(r"\1", text)
     words = text.split()
     if rules.paper_drops_single_letters:
         words = [word for word in words if len(word) > 1]
     return _join_without_repeats(words)
-
-
-def _social(rules: LanguageRules, speller: Speller, text: str) -> str:
-    """For transformers: keeps the punctuation and short words that they learnt to read."""
-    text = markup.replace_mentions(markup.replace_links(text, " url "), " @ ")
-    text = markup.name_emoji(markup.replace_entities(text), only=speller.known or None)
-    text = rules.lower(markup.split_hashtags(text))
-    if not text.isascii():
-        text = replace_letters(replace_letters(text, rules.variants), _TYPOGRAPHY)
-    return _join_without_repeats(
-        [word if word.isalpha() else _simplify(word) for word in speller.words(text)]
-    )
-
-
-def _simplify(word: str) -> str:
-    return _NUMBER.sub("0", _REPEATED_PUNCTUATION.sub("", word))
 
 
 def _join_without_repeats(words: list[str]) -> str:

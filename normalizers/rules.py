@@ -8,13 +8,19 @@ from dataclasses import dataclass, field
 class LanguageRules:
     """The defaults suit a language with no module of its own."""
 
-    # Replaced before `str.lower`, which would turn İ into two characters.
+    # The capitals whose small letters `str.lower` gets wrong. It turns İ into two characters.
     capitals: Mapping[str, str] = field(default_factory=lambda: {"İ": "i"})
-    # Spellings that writers use interchangeably, so that folding them loses no meaning.
+    # Spellings that writers use interchangeably. Posts mix languages, so these are folded in all.
     variants: Mapping[str, str] = field(default_factory=dict)
-    # What people type for the letters that their keyboard lacks.
+
+    # How people respell the language. Training and the robustness test imitate it.
+    vowels: str = "aeiouy"
+    # What they type for the small letters that their keyboard lacks.
     plain_keyboard: Mapping[str, str] = field(default_factory=dict)
-    # The rest is section 3 of the Attn-BiLSTM paper.
+    # For a language with its own script, the ways to write each letter, or pair, in Latin ones.
+    latin_spellings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    # Section 3 of the Attn-BiLSTM paper.
     paper_letters: Mapping[str, str] = field(default_factory=dict)
     paper_drops_single_letters: bool = False
     paper_cuts_letter_runs: bool = False
@@ -32,3 +38,9 @@ def replace_letters(text: str, letters: Mapping[str, str]) -> str:
 
 def letter_table(old: str, new: str) -> dict[str, str]:
     return dict(zip(old, new, strict=True))
+
+
+def spelling_table(entries: str) -> dict[str, tuple[str, ...]]:
+    """`"θ=th,8 ψ=ps"` as a mapping. A spelling that is given twice is twice as likely."""
+    pairs = (entry.split("=") for entry in entries.split())
+    return {letters: tuple(spellings.split(",")) for letters, spellings in pairs}

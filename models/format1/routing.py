@@ -13,7 +13,8 @@ import numpy as np
 import pycld2
 
 from tactful.models.detection.ngrams import ORDERS, Ngrams, NgramTable
-from tactful.normalizers.version2 import markup
+from tactful.normalizers import markup
+from tactful.normalizers.version2 import links
 from tactful.normalizers.version2.spelling import join_spaced_letters
 
 # The columns of the n-gram table.
@@ -44,7 +45,7 @@ class Route(NamedTuple):
 
 def prose(text: str) -> str:
     """The words of a cleaned text that say something about its language."""
-    text = markup.remove_links_and_mentions(text)
+    text = links.remove_links_and_mentions(text)
     text = markup.split_hashtags(markup.replace_entities(text)).replace("İ", "i").lower()
     words = _NOT_LETTERS.sub(" ", text).strip()
     return join_spaced_letters(words) if words.count(" ") * 4 > len(words) else words
@@ -77,7 +78,7 @@ class Router:
             return Route(guess, True)
 
         # Leetspeak and masked words would pass for a foreign language.
-        text = markup.remove_links_and_mentions(text)
+        text = links.remove_links_and_mentions(text)
         text = _RESPELT_WORD.sub(" ", text)
         other, sure = _ask_cld2(text)
         for language in (other, None if sure else hint):

@@ -8,5 +8,6 @@ _PERSIAN_KEYBOARD = {"ک": "ك", "ی": "ي", "ڪ": "ك", "ھ": "ه", "ہ": "ه",
 
 RULES = LanguageRules(
     variants=_COMMON | _PERSIAN_KEYBOARD,
+    vowels="اوي",
     paper_letters=_COMMON | {"ؤ": "ء", "ئ": "ء"},
 )

@@ -2,4 +2,8 @@
 
 from tactful.normalizers.rules import LanguageRules
 
-RULES = LanguageRules(paper_drops_single_letters=True)
+RULES = LanguageRules(
+    vowels="aeiouyæøå",
+    plain_keyboard={"æ": "ae", "ø": "oe", "å": "aa"},
+    paper_drops_single_letters=True,
+)

@@ -6,8 +6,9 @@ from functools import partial
 from itertools import groupby
 from typing import Final, Literal
 
+from tactful.normalizers import markup
 from tactful.normalizers.rules import replace_letters
-from tactful.normalizers.version2 import markup
+from tactful.normalizers.version2 import links
 from tactful.normalizers.version2.languages import LanguageRules, rules_for
 from tactful.normalizers.version2.spelling import Speller
 
@@ -36,7 +37,7 @@ def make_normalizer(profile: Profile, language: str, words: Sequence[str] = ()) 
 
 def _paper(rules: LanguageRules, text: str) -> str:
     """Section 3 of the Attn-BiLSTM paper, whose data has @USER and URL for mentions and links."""
-    text = markup.replace_mentions(markup.replace_links(text, " url "), " user ")
+    text = links.replace_mentions(links.replace_links(text, " url "), " user ")
     text = markup.split_hashtags(markup.name_emoji(markup.replace_entities(text)))
     text = replace_letters(rules.lower(text), rules.paper_letters)
     text = _NOT_LETTERS.sub(" ", text.replace("'", "").replace("’", ""))
@@ -50,7 +51,7 @@ def _paper(rules: LanguageRules, text: str) -> str:
 
 def _social(rules: LanguageRules, speller: Speller, text: str) -> str:
     """For transformers: keeps the punctuation and short words that they learnt to read."""
-    text = markup.replace_mentions(markup.replace_links(text, " url "), " @ ")
+    text = links.replace_mentions(links.replace_links(text, " url "), " @ ")
     text = markup.name_emoji(markup.replace_entities(text), only=speller.known or None)
     text = rules.lower(markup.split_hashtags(text))
     if not text.isascii():

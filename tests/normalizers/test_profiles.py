@@ -15,7 +15,7 @@ PAPER = {
     ],
     "da": [("Han bor på en ø i år", "han bor på en år"), ("Såååå godt", "såååå godt")],
     "el": [
-        ("ά έ ή ό ώ", "α ε η ο ω"),
+        ("άέ ήόώ", "αε ηοω"),
         ("ίΐϊ ύΰϋ", "ιιι υυυ"),
         ("Η ΜΈΡΑ μέρα", "η μερα"),
     ],
@@ -35,31 +35,24 @@ PAPER = {
     "tr": [("îâöüğçş", "iaougcs"), ("O ILIK İyi", "ılık iyi")],
 }
 
-WORDS = ["ass", "idiot", "fucking", "shit", "good", "as", "so", "βλακασ", "salak", "pis", "🖕"]
 SOCIAL = {
-    "ar": [("أَنْتَ غبيييي", "انت غبي"), ("غ ب ي", "غبي"), ("مدرسة کبیرة", "مدرسه كبيره")],
-    "da": [("Så GODT, i år!!!", "så godt, i år!")],
-    "el": [("Βλάκας", "βλακασ"), ("ΒΛΑΚΑΣ", "βλακασ"), ("βλ4κ4ς βλ*κας", "βλακασ")],
+    "ar": [("أَنْتَ غبيييي", "انت غبيي"), ("غ ب ي", "غبي"), ("مدرسة کبیرة", "مدرسه كبيره")],
+    "da": [("Så GODT, i år!!!", "så godt, i år!!")],
+    "de": [("@USER Schöne #GrüßeAus Köln", "@ schöne grüße aus köln")],
+    "el": [("Βλάκας", "βλακασ"), ("ΒΛΑΚΑΣ", "βλακασ"), ("βλ4κ4ς βλ*κας", "βλ4κ4σ βλ*κασ")],
     "en": [
-        ("@a @b Hi https://t.co/x", "@ hi url"),
-        ("fish &amp; chips", "fish & chips"),
-        ("#UselessClowns", "useless clowns"),
-        ("🖕🏽🖕 🇩🇰", "middle finger"),
-        ("idiot❤️😊so", "idiot so"),
-        ("g o o d s h i t", "good shit"),
-        ("f u c k i n g w a z z o c k", "fucking wazzock"),
-        ("c l a s s", "class"),
-        ("idoit, fuckng shiit sit", "idiot fucking shit sit"),
-        ("you i d i o t", "you idiot"),
-        ("a i d i o t", "a idiot"),
-        ("i.d.i.o.t", "idiot"),
-        ("goooood, sooo, assss, stuuupid", "good, so, ass, stupid"),
-        ("1d10t a55 a$$ sh!t", "idiot ass shit"),
-        ("f*cking s**t", "fucking shit"),
-        ("*so* 1st at 5pm on covid19", "*so* 0st at 0pm on covid0"),
-        ("the class hit", "the class hit"),
+        ("@a_1 @b_2 Hi https://t.co/x", "@ hi url"),
+        ("you @utter @fool, me@home", "you @ utter @ fool, me@home"),
+        ("so❤️😊good 🇩🇰", "so ❤ 😊 good 🇩🇰"),
+        ("goooood good 1000", "good 1000"),
+        ("it’s “βλάκας” — fo\ufffdol", 'it\'s "βλακασ" - fool'),
     ],
-    "tr": [("ÇOK SIKILDIM", "çok sıkıldım"), ("İYİ", "iyi"), ("s4l4k p!s", "salak pis")],
+    "es": [("¡Qué AÑO!", "¡qué año!")],
+    "fr": [("L’été à la fête, sûr «ici»", 'l\'été à la fête, sur "ici"')],
+    "it": [("PERCHÉ è così", "perché è così")],
+    "pt": [("NÃO é você kkkkk", "não é você kk")],
+    "tr": [("ÇOK SIKILDIM", "çok sıkıldım"), ("İYİ hâlâ", "iyi hala")],
+    "nl": [("IJs in İzmir", "ijs in izmir")],
 }
 
 
@@ -74,28 +67,12 @@ def test_paper_profile(language, text, expected):
 
 @pytest.mark.parametrize(("language", "text", "expected"), cases(SOCIAL))
 def test_social_profile(language, text, expected):
-    assert make_normalizer("social", language, WORDS)(clean(text)) == expected
+    assert make_normalizer("social", language)(clean(text)) == expected
 
 
-def test_a_known_word_is_never_mended_into_another():
-    assert make_normalizer("social", "en", ["slut"])("sult") == "slut"
-    assert make_normalizer("social", "en", ["slut", "sult"])("sult") == "sult"
-
-
-def test_turkish_typed_in_ascii_gets_its_letters_back_but_proper_turkish_is_left():
-    normalize = make_normalizer("social", "tr", ["çöp", "oldu", "öldü"])
-    assert normalize("her yer cop oldu, cop!") == "her yer çöp oldu, çöp!"
-    assert normalize("polisin elinde cop varmış") == "polisin elinde cop varmış"
-
-
-def test_with_no_known_words_every_emoji_is_named():
-    assert make_normalizer("social", "en")("🖕🏽🖕 🇩🇰") == "middle finger denmark"
-
-
-def test_a_language_without_rules_gets_the_shared_steps():
-    assert (
-        make_normalizer("social", "de")("@USER Schöne #GrüßeAus Köln") == "@ schöne grüße aus köln"
-    )
+def test_cased_profile_keeps_capitals_and_accents_and_names_each_emoji_once():
+    cleaned = clean("@USER Βλάκας, Sooooo 🖕🏽🖕 🇩🇰 www.example.org")
+    assert make_normalizer("cased", "el")(cleaned) == "@ Βλάκας, Soo middle finger Denmark url"
 
 
 TWEET_LIKE = st.text("aAbIıİςΣά ي@#*$!._-/:015\n😂\u200b", max_size=60)
@@ -104,7 +81,7 @@ TWEET_LIKE = st.text("aAbIıİςΣά ي@#*$!._-/:015\n😂\u200b", max_size=60)
 @pytest.mark.parametrize("profile", ["paper", "social"])
 @given(text=st.text() | TWEET_LIKE, language=st.sampled_from(list(RULES)))
 def test_any_text_comes_out_in_lower_case_with_single_spaces(profile, text, language):
-    normalized = make_normalizer(profile, language, WORDS)(clean(text))
+    normalized = make_normalizer(profile, language)(clean(text))
     assert normalized == " ".join(normalized.lower().split())
 
 

@@ -1,0 +1,1 @@
+"""Letters that look like those of another script, from Unicode's confusables data."""
