@@ -2,10 +2,13 @@
 
 import random
 import re
-import unicodedata
+import tomllib
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from string import ascii_lowercase
+from typing import Any
+
+from tactful.models import datasets
 
 Disguise = Callable[[str, str, random.Random], str]
 _Respell = Callable[[str, random.Random], str]
@@ -19,7 +22,21 @@ _STYLES = [
     str.maketrans(ascii_lowercase, "".join(chr(first + at) for at in range(26)))
     for first in map(ord, "𝐚𝓪𝕒ａⓐ")
 ]
-_TURKISH_ASCII = str.maketrans("çğıöşüÇĞİÖŞÜ", "cgiosuCGIOSU")
+_REGIONAL_INDICATORS = str.maketrans(ascii_lowercase, "".join(map(chr, range(0x1F1E6, 0x1F200))))
+_MARKDOWN = ("*", "**", "***", "__", "~~", "||", "`")
+_KIND_EMOJI = ("❤️", "😊", "🥰", "🌸", "🙏", "😘")
+
+
+@cache
+def _languages() -> dict[str, dict[str, Any]]:
+    return tomllib.loads((datasets.FOLDER / "disguises.toml").read_text("utf-8"))
+
+
+@cache
+def _letter_table(language: str, key: str) -> dict[int, Any]:
+    """The file gives a table, or two strings of the same length."""
+    letters = _languages().get(language, {}).get(key, {})
+    return str.maketrans(letters) if isinstance(letters, dict) else str.maketrans(*letters)
 
 
 def _each_word(respell: _Respell, share: float, text: str, _: str, rng: random.Random) -> str:
@@ -60,18 +77,36 @@ def _misspell(word: str, rng: random.Random) -> str:
     return rng.choice([dropped, doubled, swapped, split])
 
 
+def _mark_up(word: str, rng: random.Random) -> str:
+    """Emphasis or a spoiler on some inner letters, which a reader sees as one word."""
+    start, end = sorted(rng.sample(range(1, len(word)), 2))
+    mark = rng.choice(_MARKDOWN)
+    return f"{word[:start]}{mark}{word[start:end]}{mark}{word[end:]}"
+
+
+def _regional_indicators(word: str, rng: random.Random) -> str:
+    """Only a word in plain Latin letters can be. People part them, lest two make a flag."""
+    if not word.isascii():
+        return word
+    return rng.choice(["", "\u200b", " "]).join(word.lower().translate(_REGIONAL_INDICATORS))
+
+
 def _upper_case(text: str, language: str, _: random.Random) -> str:
-    if language == "tr":
-        text = text.replace("i", "İ")
+    text = text.translate(_letter_table(language, "capitals"))
     return re.sub(r"(https?://\S+)|\S+", lambda word: word[1] or word[0].upper(), text)
 
 
 def _plain_keyboard(text: str, language: str, _: random.Random) -> str:
-    """Greek without accents, and Turkish typed in ASCII."""
-    if language == "el":
-        bare = re.sub("[\u0301\u0308]", "", unicodedata.normalize("NFD", text))
-        return unicodedata.normalize("NFC", bare)
-    return text.translate(_TURKISH_ASCII) if language == "tr" else text
+    return text.translate(_letter_table(language, "plain_keyboard"))
+
+
+def append_kind_words(text: str, language: str, rng: random.Random) -> str:
+    own = _languages().get(language, {}).get("kind_words")
+    return f"{text} {rng.choice(own or _languages()['en']['kind_words'])}"
+
+
+def append_kind_emoji(text: str, _: str, rng: random.Random) -> str:
+    return f"{text} {''.join(rng.sample(_KIND_EMOJI, 3))}"
 
 
 def word_disguises(share: float) -> dict[str, Disguise]:
@@ -86,6 +121,8 @@ def word_disguises(share: float) -> dict[str, Disguise]:
         "spaced letters": lambda word, _: f" {' '.join(word)} ",
         "dotted letters": lambda word, _: ".".join(word),
         "misspelt": _misspell,
+        "Markdown inside words": _mark_up,
+        "regional-indicator letters": _regional_indicators,
     }
     return {name: partial(_each_word, respell, share) for name, respell in respellings.items()}
 

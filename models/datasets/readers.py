@@ -10,6 +10,7 @@ from typing import NamedTuple
 from tactful.errors import DataError, UsageError
 from tactful.files.columns import ID, LABEL_A
 from tactful.files.lines import BadRow, Line, format_of, name_of, read_lines
+from tactful.files.spreadsheet import from_cell
 from tactful.files.tables import Row, read_rows
 from tactful.labels import HARMS, TASK_LABELS
 from tactful.models.datasets.columns import COLUMNS, Labels, cell_named, labels_in
@@ -145,7 +146,10 @@ def _read(path: Path, layout: Layout, wanted: _Wanted) -> list[Example]:
         _attach_labels(path, layout, labelled)
         labelled = _reviewed_so_far(path, labelled)
     examples = []
+    is_table = format_of(path) != "jsonl"
     for row, labels in labelled:
+        if is_table and labels.beside_verdict:  # Its cells were guarded against formulas.
+            row.cells.update({key: from_cell(cell) for key, cell in row.cells.items()})
         try:
             example = _example(row, labels, layout, wanted)
         except ValueError as error:

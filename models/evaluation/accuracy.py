@@ -10,13 +10,11 @@ import numpy as np
 from tactful.labels import TASK_LABELS, Task
 from tactful.models.datasets.examples import Example
 from tactful.models.evaluation import scores
-from tactful.models.evaluation.shares import Estimate, Share
+from tactful.models.evaluation.shares import Estimate, RoughEstimate, Share
 from tactful.posts import Verdict
 
 ALL_LANGUAGES: Final = "all"
-_NO_LANGUAGE = "und"
 _MISTAKES_OF_EACH_LABEL = 10
-_CURVE_POINTS = 100
 
 
 @dataclass(frozen=True)
@@ -31,22 +29,13 @@ class Mistake:
 
 
 @dataclass(frozen=True)
-class Curve:
-    """Precision against recall as the threshold falls, thinned to at most 100 points."""
-
-    average_precision: float
-    recall: list[float]
-    precision: list[float]
-
-
-@dataclass(frozen=True)
 class TaskResult:
     """`own_route` counts the posts that were scored as the language that their row names."""
 
     language: str
     task: Task
     rows: int
-    macro_f1: Estimate
+    macro_f1: Estimate | RoughEstimate
     accuracy: float
     classes: dict[str, scores.ClassScores]
     baselines: dict[str, float]
@@ -54,7 +43,7 @@ class TaskResult:
     not_judged: int
     own_route: Share
     confusion: list[list[int]]
-    curves: dict[str, Curve]
+    curves: dict[str, scores.Curve]
     mistakes: list[Mistake]
 
     @property
@@ -82,7 +71,7 @@ def measure_accuracy(
         for row, verdict in zip(rows, verdicts, strict=True):
             if truth := getattr(row, task):
                 case = _Case(row, verdict, truth, scores.answers_of(verdict)[level])
-                groups.setdefault(row.lang or verdict.language or _NO_LANGUAGE, []).append(case)
+                groups.setdefault(language_of(row, verdict), []).append(case)
         for language in sorted(groups):
             routed = [case for case in groups[language] if _scored_as(language, case.verdict)]
             if routed and not any(case.answer for case in routed):
@@ -96,6 +85,10 @@ def measure_accuracy(
     return results, unanswered
 
 
+def language_of(row: Example, verdict: Verdict) -> str:
+    return row.lang or verdict.language or "und"
+
+
 def _scored_as(language: str | None, verdict: Verdict) -> bool:
     return verdict.status == "scored" and verdict.language == language
 
@@ -104,9 +97,16 @@ def _result(language: str, task: Task, cases: list[_Case], seed: int) -> TaskRes
     labels = TASK_LABELS[task]
     matrix = scores.confusion_matrix(task, [(case.truth, case.answer) for case in cases])
     judged = [case for case in cases if case.answer]
-    chances = np.array([[_chance(case.verdict, label) for label in labels] for case in judged])
+    chances = np.array([[_chance(c.verdict, task, label) for label in labels] for c in judged])
     chances = chances.reshape(-1, len(labels))
     truths = np.array([labels.index(case.truth) for case in judged])
+    enough = scores.is_enough(matrix[:, :-1].sum(1))
+    curves = {
+        label: scores.curve(chances[:, at], truths == at, int(matrix[at].sum()))
+        for at, label in enumerate(labels)
+    }
+    # The language beside a verdict is the detector's own answer, which cannot test it.
+    named = [case for case in cases if case.row.lang and not case.row.reviewed]
     return TaskResult(
         language=language,
         task=task,
@@ -115,23 +115,21 @@ def _result(language: str, task: Task, cases: list[_Case], seed: int) -> TaskRes
         accuracy=float(matrix.trace() / len(cases)),
         classes=dict(zip(labels, scores.class_scores(matrix), strict=True)),
         baselines={label: scores.constant_macro_f1(matrix, at) for at, label in enumerate(labels)},
-        calibration_error=_calibration_error(chances, truths) if judged else None,
+        calibration_error=_calibration_error(chances, truths) if enough else None,
         not_judged=len(cases) - len(judged),
-        own_route=Share.of(_scored_as(row.lang, verdict) for row, verdict, *_ in cases if row.lang),
+        own_route=Share.of(_scored_as(case.row.lang, case.verdict) for case in named),
         confusion=matrix.tolist(),
-        curves={
-            label: _curve(chances[:, at], truths == at, int(matrix[at].sum()))
-            for at, label in enumerate(labels)
-            if (truths == at).any()
-        },
-        mistakes=[mistake for label in labels for mistake in _surest_mistakes(judged, label)],
+        curves={label: curve for label, curve in curves.items() if curve},
+        mistakes=[each for label in labels for each in _surest_mistakes(judged, task, label)],
     )
 
 
-def _chance(verdict: Verdict, label: str) -> float:
+def _chance(verdict: Verdict, task: Task, label: str) -> float:
+    """A verdict has no score for a label that is only the lack of the other one."""
     given = cast("dict[str, float]", verdict.scores)
-    opposite = {"NOT": "OFF", "UNT": "TIN"}.get(label)
-    return round(1 - given[opposite], 4) if opposite else given[label]
+    if label in given:
+        return given[label]
+    return round(1 - sum(given[other] for other in TASK_LABELS[task] if other != label), 4)
 
 
 def _calibration_error(chances: scores.Floats, truths: scores.Counts) -> float:
@@ -141,22 +139,10 @@ def _calibration_error(chances: scores.Floats, truths: scores.Counts) -> float:
     return scores.calibration_error(chances.max(1), chances.argmax(1) == truths)
 
 
-def _curve(chances: scores.Floats, positive: scores.Flags, positives: int) -> Curve:
-    """`positives` includes those that were not judged, which no threshold can find."""
-    _, right, flagged = scores.counts_by_threshold(chances, positive)
-    recall, precision = right / positives, right / flagged
-    kept = np.unique(recall.searchsorted(np.linspace(0, recall[-1], _CURVE_POINTS)))
-    return Curve(
-        average_precision=float(np.diff(recall, prepend=0) @ precision),
-        recall=recall[kept].round(4).tolist(),
-        precision=precision[kept].round(4).tolist(),
-    )
-
-
-def _surest_mistakes(judged: list[_Case], answer: str) -> list[Mistake]:
+def _surest_mistakes(judged: list[_Case], task: Task, answer: str) -> list[Mistake]:
     mistakes = (
-        Mistake(case.row.id, case.row.text, case.truth, answer, _chance(case.verdict, answer))
-        for case in judged
-        if case.answer == answer != case.truth
+        Mistake(row.id, row.text, truth, answer, _chance(verdict, task, answer))
+        for row, verdict, truth, given in judged
+        if given == answer != truth
     )
     return heapq.nlargest(_MISTAKES_OF_EACH_LABEL, mistakes, key=lambda mistake: mistake.score)

@@ -11,28 +11,32 @@ from msgspec import UNSET
 from tactful.models.evaluation.tables import Table, percent
 from tactful.posts import Verdict
 
-_FIELDS = ("status", "language", "offense", "targeting", "target", "action")
+_FIELDS = ("status", "language", "offense", "targeting", "target", "flags", "action")
 _LONGEST_QUOTE = 200
+# A field, and its label in A and in B.
+_Change = tuple[str, str | None, str | None]
 
 
 @dataclass
 class Comparison:
-    """Keeps the `show` changed posts whose OFF score moved most."""
+    """Keeps the `show` changed posts whose OFF or category score moved most."""
 
     show: int
     _languages: dict[str, Counter[str]] = field(default_factory=dict)
-    _changes: Counter[tuple[str, str | None, str | None]] = field(default_factory=Counter)
+    _changes: Counter[_Change] = field(default_factory=Counter)
     _examples: list[tuple[Verdict, Verdict]] = field(default_factory=list)
 
     def add(self, before: Sequence[Verdict], after: Sequence[Verdict]) -> None:
         """The same posts' verdicts from A and from B."""
         for a, b in zip(before, after, strict=True):
-            pairs = [(name, _label(a, name), _label(b, name)) for name in _FIELDS]
-            changes = [(name, old, new) for name, old, new in pairs if old != new]
+            changes = list(_changes(a, b))
             self._changes.update(changes)
-            # Where only one side gives actions, they are tallied but do not make a post changed.
-            has_actions = UNSET not in (a.action, b.action)
-            changed = any(has_actions or name != "action" for name, _, _ in changes)
+            # What only one side gives is tallied, but does not make a post changed.
+            one_sided = {
+                "action": UNSET in (a.action, b.action),
+                "flags": None in (a.flags, b.flags),
+            }
+            changed = any(not one_sided.get(name) for name, _, _ in changes)
             counts = self._languages.setdefault(a.language or b.language or "und", Counter())
             counts["posts"] += 1
             counts["changed"] += changed
@@ -83,18 +87,34 @@ class Comparison:
     def _total(self) -> Counter[str]:
         return sum(self._languages.values(), Counter())
 
-    def _sorted_changes(self) -> list[tuple[tuple[str, str | None, str | None], int]]:
+    def _sorted_changes(self) -> list[tuple[_Change, int]]:
         return sorted(self._changes.most_common(), key=lambda change: _FIELDS.index(change[0][0]))
+
+
+def _changes(a: Verdict, b: Verdict) -> Iterator[_Change]:
+    """Each flag that is lost or gained is a change of its own."""
+    for name in _FIELDS:
+        if name == "flags":
+            before, after = a.flags or [], b.flags or []
+            yield from ((name, flag, None) for flag in before if flag not in after)
+            yield from ((name, None, flag) for flag in after if flag not in before)
+        elif (old := _label(a, name)) != (new := _label(b, name)):
+            yield name, old, new
 
 
 def _label(verdict: Verdict, name: str) -> str | None:
     label = getattr(verdict, name)
+    if isinstance(label, list):
+        return " ".join(label)
     return label if isinstance(label, str) else None
 
 
 def _movement(pair: tuple[Verdict, Verdict]) -> float:
     old, new = (verdict.scores["OFF"] for verdict in pair)
-    return 1 if old is None or new is None else abs(new - old)
+    if old is None or new is None:
+        return 1
+    before, after = (verdict.categories or {} for verdict in pair)
+    return max([abs(new - old), *(abs(after[k] - before[k]) for k in before.keys() & after.keys())])
 
 
 def _summary(verdict: Verdict) -> str:

@@ -3,8 +3,9 @@
 import html
 from collections.abc import Iterator, Mapping
 
-from tactful.models.evaluation.accuracy import ALL_LANGUAGES, Curve, TaskResult
+from tactful.models.evaluation.accuracy import ALL_LANGUAGES, TaskResult
 from tactful.models.evaluation.report import Report
+from tactful.models.evaluation.scores import Curve
 from tactful.models.evaluation.tables import Table, percent, visible
 
 _HEAD = """<!doctype html>
@@ -21,6 +22,8 @@ caption, figcaption { font-weight: 600; text-align: left; padding-bottom: .4em }
 th, td { padding: .25em .8em; border-bottom: 1px solid #e3e8ee; text-align: right;
          vertical-align: top }
 .prose { text-align: left } td.prose:last-child { overflow-wrap: anywhere }
+.summary { font-size: 1.2em; background: #eef4f9; padding: .8em 1em; border-radius: 6px }
+.wide { overflow-x: auto }
 .note { color: #566273; font-size: .9em; margin: .2em 0 }
 .pictures { display: flex; flex-wrap: wrap; gap: 0 4em; align-items: start }
 .matrix td { text-align: center; min-width: 3.5em; padding: 1.4em .6em; border: 2px solid #fff }
@@ -35,10 +38,29 @@ _LONGEST_QUOTE = 1000
 def render_html(report: Report) -> str:
     title = _escape(report.title)
     parts = [_HEAD, f"<title>{title}</title>", f"<h1>{title}</h1>"]
-    parts += map(_table, report.tables())
-    for result in report.results:
+    if actions := report.actions:
+        parts += [f"<p class=summary>{_escape(actions.summary())}</p>", _basis(report)]
+        parts += map(_table, [*actions.threshold_tables(), *actions.column_tables()])
+    parts += ["<h2>The model's scores</h2>", *map(_table, report.tables())]
+    for result in report.main.tasks:
         parts += _details(result)
+    parts += _category_curves(report)
     return "\n".join([*parts, "</html>\n"])
+
+
+def _basis(report: Report) -> str:
+    if report.uncertain:
+        basis = "These are the randomly drawn posts alone, so their shares estimate the feed's."
+    else:
+        basis = "Their shares hold for your feed only if these posts are a random sample of it."
+    return f"<p class=note>{basis}</p>"
+
+
+def _category_curves(report: Report) -> Iterator[str]:
+    drawn = {each.name: each.curve for each in report.main.categories if each.curve}
+    if drawn:
+        figures = (_curves({name: curve}) for name, curve in drawn.items())
+        yield f"<h2>Categories</h2><div class=pictures>{''.join(figures)}</div>"
 
 
 def _escape(text: str) -> str:
@@ -55,10 +77,10 @@ def _table(table: Table) -> str:
 
     return "\n".join(
         [
-            f"<table><caption>{_escape(table.title)}</caption>",
+            f"<div class=wide><table><caption>{_escape(table.title)}</caption>",
             row("th", enumerate(table.header)),
             *(row("td", enumerate(cells)) for cells in table.rows),
-            "</table>",
+            "</table></div>",
             *(f"<p class=note>{_escape(note)}</p>" for note in table.notes),
         ]
     )
@@ -116,10 +138,10 @@ def _curves(curves: Mapping[str, Curve]) -> str:
         shapes += [
             f'<polyline points="{points}" fill="none" stroke="{_COLOURS[at]}" stroke-width="2"/>',
             f'<text x="{_LEFT + _SIDE + 14}" y="{_TOP + 12 + 18 * at}" fill="{_COLOURS[at]}">'
-            f"{label}: average precision {percent(curve.average_precision)}</text>",
+            f"{_escape(label)}: AP {percent(curve.average_precision)}</text>",
         ]
     return (
-        "<figure><figcaption>Precision and recall</figcaption>"
+        "<figure><figcaption>Precision and recall, with average precision (AP)</figcaption>"
         '<svg width="490" viewBox="0 0 490 290" role="img" aria-label="Precision against recall">'
         f"{''.join(shapes)}</svg></figure>"
     )

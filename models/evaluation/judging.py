@@ -63,6 +63,11 @@ def read_source(
         rows = read_examples(path, **wanted)
         if len({row.part for row in rows}) == 1:
             uncertain = [row for row in rows if row.drawn == "uncertain"]
+            if len(uncertain) == len(rows):
+                raise DataError(
+                    f"{path} has labels only on posts that were drawn for being uncertain, which "
+                    "do not stand for the feed. Label some rows whose `drawn` is random."
+                )
             return Source([row for row in rows if row.drawn != "uncertain"], uncertain, str(path))
     part = options.part or folder_part
     if not (rows := getattr(read_dataset(path, **wanted), part)):
@@ -79,11 +84,6 @@ def read_held_out(
 ) -> tuple[list[Example], str]:
     """The rows that an estimate can rest on, and a name for them."""
     source = read_source(path, options, folder_part=folder_part, categories=categories)
-    if not source.rows:
-        raise DataError(
-            f"{path} has labels only on posts that were drawn for being uncertain, which do not "
-            "stand for the feed. Label the rows whose `drawn` is random."
-        )
     if source.uncertain:
         logger.warning(
             "%s: using the %d random rows; the %d uncertain ones do not stand for the feed",

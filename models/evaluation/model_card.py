@@ -1,13 +1,15 @@
 """A model's card, made from its manifest and from the tables of `tactful evaluate`."""
 
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from tactful.errors import UsageError
+from tactful.labels import OFFENSEVAL
 from tactful.models.bundles.folder import Bundle
 from tactful.models.bundles.manifest import Coverage
-from tactful.models.evaluation.tables import Table
 from tactful.models.bundles.members import coverage_of, ensemble_config
+from tactful.models.evaluation.tables import Table, visible
 
 _END = "<!-- `tactful evaluate --card` rewrites what is above this line, and keeps the rest. -->\n"
 
@@ -21,17 +23,21 @@ def model_card(bundle: Bundle, measured: Iterable[Table] = (), notes: str = "") 
     )
     method = {"vote": config.vote} if config else {"normaliser": manifest.normalizer.profile}
     borrows = any("a" not in tasks for tasks in coverage_of(bundle).values())
+    tasks = ", ".join(head.name.upper() for head in OFFENSEVAL if head.name in manifest.tasks)
+    categories = ", ".join(f"`{name}`" for name in manifest.category_thresholds)
+    answers = [tasks and f"OffensEval task {tasks}", categories and f"the categories {categories}"]
     tables = [
         _pairs("Members", "Member", "Answers", members),
         *measured,
         _pairs("Thresholds", "Language", "OFF from", thresholds),
+        _pairs("Category thresholds", "Category", "Flagged from", manifest.category_thresholds),
         _pairs("Scores on dev", "Task", "Macro-F1", manifest.scores),
         _pairs("Training data", "Source", "Rows", manifest.data),
         _pairs("Training", "Setting", "Value", method | manifest.training),
     ]
     sections = [
         f"# {bundle.id}",
-        f"A tactful model for OffensEval task {', '.join(manifest.tasks).upper()}. "
+        f"A tactful model for {', and for '.join(filter(None, answers))}. "
         "Serve it with `tactful worker --model FOLDER`, and measure it on your own labels with "
         "`tactful evaluate` before you act on its verdicts.",
         "Where it lacks task A, the built-in model answers that, and verdicts name the pair."
@@ -64,5 +70,10 @@ def _pairs(title: str, key: str, value: str, rows: Mapping[str, object]) -> Tabl
 
 def _markdown(table: Table) -> str:
     rows = [table.header, ["---"] * len(table.header), *table.rows]
-    lines = "\n".join(f"| {' | '.join(cell.strip() for cell in row)} |" for row in rows)
+    lines = "\n".join(f"| {' | '.join(map(_markdown_cell, row))} |" for row in rows)
     return "\n\n".join([f"## {table.title}", lines, *table.notes])
+
+
+def _markdown_cell(text: str) -> str:
+    """File names and settings are a user's text."""
+    return re.sub(r"[\\|<\[*`]", r"\\\g<0>", visible(text.strip()))

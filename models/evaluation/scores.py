@@ -6,13 +6,14 @@ that got no answer. Those lower the recall of their class, and raise nobody's pr
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Final
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tactful.labels import TASK_LABELS, Task
 from tactful.models.datasets.examples import Example
-from tactful.models.evaluation.shares import Estimate
+from tactful.models.evaluation.shares import Estimate, RoughEstimate
 from tactful.posts import Verdict
 
 Counts = NDArray[np.int64]
@@ -23,6 +24,9 @@ Answers = Sequence[str | None]
 
 _RESAMPLES = 2000
 _CALIBRATION_BINS = 10
+_CURVE_POINTS = 100
+# With fewer rows on either side, there is no interval, curve or calibration error.
+FEWEST_ROWS: Final = 10
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,19 @@ class ClassScores:
     precision: float | None
     recall: float | None
     f1: float | None
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Precision against recall as the threshold falls, thinned to at most 100 points."""
+
+    average_precision: float
+    recall: list[float]
+    precision: list[float]
+
+
+def is_enough(rows_by_label: Iterable[int]) -> bool:
+    return sum(rows >= FEWEST_ROWS for rows in rows_by_label) >= 2
 
 
 def answers_of(verdict: Verdict) -> Answers:
@@ -63,14 +80,23 @@ def class_scores(matrix: Counts) -> list[ClassScores]:
 
 def macro_f1(matrix: Counts) -> float:
     """The mean F1 of the labels that occur in the truth."""
-    return float(np.mean([each.f1 for each in class_scores(matrix) if each.f1 is not None]))
+    return float(_macro_f1_of_each(matrix[np.newaxis])[0])
 
 
-def macro_f1_estimate(matrix: Counts, seed: int) -> Estimate:
+def _macro_f1_of_each(matrices: Counts) -> Floats:
+    right = matrices.diagonal(axis1=1, axis2=2)
+    true, given = matrices.sum(2), matrices.sum(1)[:, :-1]
+    f1 = 2 * right / np.maximum(true + given, 1)
+    return np.asarray(f1.mean(1, where=true > 0))
+
+
+def macro_f1_estimate(matrix: Counts, seed: int) -> Estimate | RoughEstimate:
     """With a percentile bootstrap over rows, which is a multinomial draw over the cells."""
+    if not is_enough(matrix.sum(1)):
+        return RoughEstimate(macro_f1(matrix))
     rows = int(matrix.sum())
     draws = np.random.default_rng(seed).multinomial(rows, matrix.ravel() / rows, _RESAMPLES)
-    resampled = list(map(macro_f1, draws.reshape(-1, *matrix.shape)))
+    resampled = _macro_f1_of_each(draws.reshape(-1, *matrix.shape))
     low, high = np.quantile(resampled, [0.025, 0.975]).tolist()
     return Estimate(macro_f1(matrix), low, high)
 
@@ -108,3 +134,17 @@ def counts_by_threshold(scores: Floats, positive: Flags) -> tuple[Floats, Counts
     negated, level = np.unique(-scores, return_inverse=True)
     right = np.bincount(level[positive], minlength=len(negated)).cumsum()
     return -negated, right, np.bincount(level).cumsum()
+
+
+def curve(chances: Floats, positive: Flags, positives: int) -> Curve | None:
+    """`positives` includes those that were not judged, which no threshold can find."""
+    if not is_enough([int(positive.sum()), int((~positive).sum())]):
+        return None
+    _, right, flagged = counts_by_threshold(chances, positive)
+    recall, precision = right / positives, right / flagged
+    kept = np.unique(recall.searchsorted(np.linspace(0, recall[-1], _CURVE_POINTS)))
+    return Curve(
+        average_precision=float(np.diff(recall, prepend=0) @ precision),
+        recall=recall[kept].round(4).tolist(),
+        precision=precision[kept].round(4).tolist(),
+    )

@@ -20,6 +20,15 @@ class Estimate:
 
 
 @dataclass(frozen=True)
+class RoughEstimate:
+    """A value from so few rows that an interval would claim more than they show."""
+
+    value: float
+    low: None = None
+    high: None = None
+
+
+@dataclass(frozen=True)
 class Share:
     """`count` of `total`. Of nothing, there is no `value`."""
 

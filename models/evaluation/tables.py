@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tactful.models.evaluation.shares import Estimate, Share
+from tactful.models.evaluation.shares import Estimate, RoughEstimate, Share
 
 _JOINER = "\u200d"  # Holds emoji together, and can do no harm.
 
@@ -22,9 +22,15 @@ def percent(value: float | None, digits: int = 1) -> str:
     return "-" if value is None else f"{100 * value:.{digits}f}"
 
 
-def interval(estimate: Estimate | None) -> str:
+def decimal(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}"
+
+
+def interval(estimate: Estimate | RoughEstimate | None) -> str:
     if estimate is None:
         return "-"
+    if estimate.low is None:
+        return percent(estimate.value)
     return f"{percent(estimate.value)} ({percent(estimate.low)}–{percent(estimate.high)})"
 
 

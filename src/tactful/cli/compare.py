@@ -1,20 +1,16 @@
 """`tactful compare`: which labels change between two models or two policies."""
 
 import argparse
-import sys
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pydantic import Field
 
 from tactful.cli import reporting
-from tactful.cli.classify import BATCH_CHARACTERS, BATCH_POSTS
 from tactful.cli.flags import add_flags, read_flags
 from tactful.errors import UsageError
-from tactful.events import EventOptions, Outcome, Reject
-from tactful.events.files import read_posts
-from tactful.files.lines import Format, check_input, name_of
-from tactful.files.progress import FileProgress
+from tactful.events import EventOptions
+from tactful.events.batches import for_each_batch
+from tactful.files.lines import Format, check_input
 from tactful.models.evaluation.comparison import Comparison
 from tactful.models.options import ModeratorOptions
 from tactful.posts import Post
@@ -50,18 +46,17 @@ def run(args: argparse.Namespace) -> int:
     }
     a, b = map(reporting.load_moderator, sides.values())
     comparison = Comparison(options.show)
-    with FileProgress(args.file) as progress:
-        reader = _Reader(name_of(args.file))
-        for posts in reader.batches(read_posts(args.file, format, options, watcher=reader)):
-            comparison.add(a.moderate(posts), b.moderate(posts))
-            progress.advance(len(posts), reader.bytes_read)
 
+    def add(posts: list[Post]) -> None:
+        comparison.add(a.moderate(posts), b.moderate(posts))
+
+    rejected = for_each_batch(args.file, format, options, add)
     names = {"a": _describe(a.model_id, sides["a"]), "b": _describe(b.model_id, sides["b"])}
     if args.json:
         reporting.print_json(names | comparison.to_dict())
     else:
         reporting.print_tables([f"A: {names['a']}", f"B: {names['b']}"], comparison.tables())
-    return 1 if reader.any_rejected else 0
+    return 1 if rejected else 0
 
 
 def _side(
@@ -79,33 +74,3 @@ def _side(
 
 def _describe(model_id: str, side: ModeratorOptions) -> str:
     return ", ".join([model_id, *side.route, *([f"policy {side.policy}"] if side.policy else [])])
-
-
-class _Reader:
-    """Gathers a file's posts into batches, and reports the lines that cannot be read."""
-
-    def __init__(self, name: str) -> None:
-        self._name = name
-        self.bytes_read = 0
-        self.any_rejected = False
-
-    def batches(self, records: Iterable[tuple[int, Outcome]]) -> Iterator[list[Post]]:
-        batch: list[Post] = []
-        characters = 0
-        for number, outcome in records:
-            if isinstance(outcome, Reject):
-                self.any_rejected = True
-                print(f"{self._name}: line {number}: {outcome.detail}", file=sys.stderr)
-            elif isinstance(outcome, list):
-                batch += outcome
-                characters += sum(len(post.text) for post in outcome)
-                if len(batch) >= BATCH_POSTS or characters >= BATCH_CHARACTERS:
-                    yield batch
-                    batch, characters = [], 0
-        yield batch
-
-    def on_read(self, size: int) -> None:
-        self.bytes_read += size
-
-    def on_wait(self) -> None:
-        """Nothing is shown before the end, so a pause is no reason to hurry."""

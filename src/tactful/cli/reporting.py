@@ -74,11 +74,11 @@ def print_json(document: object) -> None:
     print(json.dumps(document))
 
 
-def check_output(flag: str, path: Path, source: Path | None) -> None:
+def check_output(flag: str, path: Path, *inputs: Path | None) -> None:
     """Fail before the slow part, not after it."""
     if path.is_dir():
         raise UsageError(f"{flag}: {path} is a folder, not a file")
     if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
         raise UsageError(f"{flag}: {path.parent} is not a folder that can be written to")
-    if source and source.resolve() == path.resolve():
+    if any(each and each.resolve() == path.resolve() for each in inputs):
         raise UsageError(f"{flag}: {path} is the input")

@@ -22,7 +22,7 @@ def model_id():
 @pytest.fixture
 def word_model(monkeypatch):
     """Every model folder is served by `WordClassifier`; the rest of the moderator is real."""
-    monkeypatch.setattr("tactful.models.moderator.open_classifier", WordClassifier)
+    monkeypatch.setattr("tactful.models.scoring.loading._open", WordClassifier)
 
 
 @pytest.fixture

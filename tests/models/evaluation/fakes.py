@@ -5,29 +5,53 @@ import re
 
 import numpy as np
 
+from tactful.labels import HARMS, OFFENSEVAL
 from tactful.models.bundles.folder import DEFAULT_FOLDER, MANIFEST
-from tactful.models.scoring.classifier import sigmoid
+from tactful.models.bundles.manifest import Language
+from tactful.models.scoring.classifier import cleaner_of, sigmoid
 from tactful.posts import Verdict
 
 WORD_LOGITS = {"idiot": 6, "moron": 5, "silly": 3, "lovely": -1}
 
 
 class WordClassifier:
-    """Adds up WORD_LOGITS from -4. A text that holds `score 0.73` gets just that."""
+    """Adds up WORD_LOGITS from -4. A text that holds `score 0.73` gets just that.
+
+    It has every head in each of its folder's languages. A category scores 0.01 unless the text
+    gives its score, as in `threat 0.80`.
+    """
 
     cache_hits = cache_misses = 0
 
     def __init__(self, bundle, _options):
+        every_head = Language(heads=tuple(head.name for head in HARMS), threshold=0.5)
+        languages = dict.fromkeys(bundle.manifest.languages, every_head)
+        changes = {"heads": HARMS.heads, "languages": languages, "categories": {}}
         self.id = bundle.id
-        self.thresholds = dict.fromkeys(bundle.manifest.languages, 0.5)
+        self.manifest = bundle.manifest.model_copy(update=changes)
+        self.clean = cleaner_of(self.manifest)
 
     def normalize(self, text, language):
         return text.lower()
 
     def score(self, texts, languages, targets_from, clock):
-        scores = np.array([[offense_score(text), 0.9, 0.2, 0.7, 0.1] for text in texts])
-        scores[scores[:, 0] < targets_from, 1:] = np.nan  # As little as the contract allows.
+        scores = np.array([_scores(text) for text in texts])
+        # As little as the contract allows.
+        scores[scores[:, 1] < targets_from, 2 : len(OFFENSEVAL.labels)] = np.nan
         return scores
+
+    def salience(self, words, language):
+        return None
+
+    def gpu_memory_bytes(self):
+        return 0
+
+
+def _scores(text):
+    offense = offense_score(text)
+    given = dict(re.findall(r"(\w+) ([01]\.\d+)", text))
+    categories = [float(given.get(name, 0.01)) for name in HARMS.categories]
+    return [1 - offense, offense, 0.1, 0.9, 0.2, 0.7, 0.1, *categories]
 
 
 def offense_score(text):
@@ -37,9 +61,10 @@ def offense_score(text):
     return float(sigmoid(np.float64(sum(WORD_LOGITS.get(word, 0) for word in words) - 4)))
 
 
-def scoring(score, number=0):
-    """An English post that `WordClassifier` gives this score."""
-    return f"this is the post number {number} and it should have the score {score:.4f} today"
+def scoring(score, number=0, **categories):
+    """An English post that `WordClassifier` gives this score, and these to its categories."""
+    text = f"this is the post number {number} and it should have the score {score:.4f} today"
+    return text + "".join(f" and the {name} {own:.4f}" for name, own in categories.items())
 
 
 def verdict(score, language="en"):

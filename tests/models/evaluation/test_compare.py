@@ -1,8 +1,10 @@
 import json
+from dataclasses import replace
 
 import pytest
 
-from tests.models.evaluation.fakes import model_variant, scoring, write_policy
+from tactful.models.evaluation.comparison import Comparison
+from tests.models.evaluation.fakes import model_variant, scoring, verdict, write_policy
 
 
 @pytest.fixture
@@ -39,6 +41,21 @@ def test_a_changed_action_is_a_change(tactful, posts, policy):
     out = tactful("compare", *sides, posts).out
     assert "1 of 5 posts change" in out
     assert ["action", "review", "block", "1"] in [line.split() for line in out.splitlines()]
+
+
+def test_each_flag_that_is_gained_or_lost_is_a_change():
+    def flagged(**categories):
+        flags = [name for name, score in categories.items() if score >= 0.5]
+        return replace(verdict(0.9), categories=categories, flags=flags)
+
+    comparison = Comparison(show=5)
+    before = [flagged(hate=0.4, spam=0), flagged(hate=0.9, spam=0), flagged(hate=1), verdict(0.9)]
+    after = [flagged(hate=0.6, spam=0), flagged(hate=0, spam=0.9), flagged(hate=1), flagged(hate=1)]
+    comparison.add(before, after)
+    report = comparison.to_dict()
+    assert changes(report, "flags") == {(None, "hate"): 2, ("hate", None): 1, (None, "spam"): 1}
+    # The last post's flag is new only because A has no categories.
+    assert [example["b"]["flags"] for example in report["examples"]] == [["spam"], ["hate"]]
 
 
 def test_each_model_can_have_its_own_policy_and_routes(tactful, posts, policy, tmp_path):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.stats import binomtest
@@ -5,6 +7,7 @@ from sklearn import metrics
 
 from tactful.models.datasets.examples import Example
 from tactful.models.evaluation.accuracy import measure_accuracy
+from tactful.models.evaluation.categories import measure_categories
 from tactful.models.evaluation.scores import answers_of, macro_f1_by_group
 from tactful.models.evaluation.shares import Share
 from tests.models.evaluation.fakes import verdict
@@ -67,15 +70,42 @@ def test_the_interval_is_seeded_and_as_wide_as_resampling_rows_makes_it(sample):
 
 def test_calibration_error_tells_honest_scores_from_overconfident_ones(sample):
     assert measure(*sample).calibration_error < 0.03
-    assert measure(["OFF", "NOT"] * 5, [1.0] * 10).calibration_error == 0.5
+    assert measure(["OFF", "NOT"] * 10, [1.0] * 20).calibration_error == 0.5
     # Errors in opposite directions do not cancel.
-    assert measure(["OFF", "NOT"], [0.1, 0.9]).calibration_error == pytest.approx(0.9)
+    assert measure(["OFF", "NOT"] * 10, [0.1, 0.9] * 10).calibration_error == pytest.approx(0.9)
+
+
+def test_a_handful_of_rows_gets_no_interval_or_curve():
+    result = measure(["OFF"] * 9 + ["NOT"] * 99, [0.9] * 9 + [0.1] * 99)
+    assert (result.macro_f1.value, result.macro_f1.low) == (1, None)
+    assert (result.curves, result.calibration_error) == ({}, None)
+
+
+def test_categories_agree_with_scikit_learn_and_a_post_that_was_not_judged_is_missed(sample):
+    truths, chances = np.array(sample[0]) == "OFF", np.array(sample[1])
+    rows = [Example("post", "en", None, None, None, categories={"spam": t * 0.6}) for t in truths]
+    verdicts = [
+        replace(verdict(0.9), categories={"spam": chance}, flags=["spam"] * (chance >= 0.3))
+        for chance in chances.tolist()
+    ]
+    unknown = Example("post", "en", None, None, None, categories={"scam": 1})
+    [result], lacking = measure_categories([*rows, unknown], [*verdicts, verdicts[0]], ["spam"])
+    assert (result.rows, result.positives, lacking) == (2000, truths.sum(), ["scam"])
+    assert result.precision == metrics.precision_score(truths, chances >= 0.3)
+    assert result.recall == metrics.recall_score(truths, chances >= 0.3)
+    average_precision = metrics.average_precision_score(truths, chances)
+    assert result.curve.average_precision == pytest.approx(average_precision)
+    assert result.calibration_error < 0.03
+
+    [twice], _ = measure_categories(rows * 2, verdicts + [verdict(None)] * 2000, ["spam"])
+    assert (twice.not_judged, twice.recall) == (2000, result.recall / 2)
+    assert twice.curve.average_precision == pytest.approx(average_precision / 2)
 
 
 def test_a_post_that_was_not_judged_is_wrong_even_if_it_is_harmless():
-    result = measure(["NOT", "NOT", "OFF", "OFF"], [0.1, None, 0.9, None])
-    assert (result.accuracy, result.not_judged, result.own_route.value) == (0.5, 2, 0.5)
-    assert result.confusion == [[1, 0, 1], [0, 1, 1]]
+    result = measure(["NOT", "NOT", "OFF", "OFF"] * 10, [0.1, None, 0.9, None] * 10)
+    assert (result.accuracy, result.not_judged, result.own_route.value) == (0.5, 20, 0.5)
+    assert result.confusion == [[10, 0, 10], [0, 10, 10]]
     assert [(each.precision, each.recall) for each in result.classes.values()] == [(1, 0.5)] * 2
     assert result.curves["OFF"].recall[-1] == 0.5
 

@@ -1,0 +1,1 @@
+"""Tests on posts that labelled data lacks: disguised, templated, or in other languages."""
