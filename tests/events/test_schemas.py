@@ -6,12 +6,20 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from tactful.events import EventParser
-from tactful.events.schemas import json_schemas
+from tactful.events.schemas import schema_files
 from tactful.posts import Verdict
 
 FOLDER = Path(__file__).parents[2] / "docs" / "schemas"
 SCORES = {"OFF": 0.1, "TIN": None, "IND": None, "GRP": None, "OTH": None}
 VERDICT = Verdict(1, "1", "scored", "en", "NOT", None, None, SCORES, "model@1")
+FULL_VERDICT = replace(
+    VERDICT,
+    source={"topic": "t", "partition": 0, "offset": 1},
+    action="allow",
+    spans=[{"start": 0, "end": 2, "weight": 0.5}],
+    text="hi",
+    fields={"a": [1]},
+)
 
 
 def published(name):
@@ -19,24 +27,16 @@ def published(name):
 
 
 def test_the_published_schemas_are_current():
-    assert {file.name: published(file.name) for file in FOLDER.iterdir()} == json_schemas(), (
+    assert {file.name: file.read_text() for file in FOLDER.iterdir()} == schema_files(), (
         "run: python -m tactful.events.schemas docs/schemas"
     )
 
 
 def test_the_verdict_schema_describes_what_is_written():
     is_valid = Draft202012Validator(published("verdict.json")).is_valid
-    full = replace(
-        VERDICT,
-        source={"topic": "t", "partition": 0, "offset": 1},
-        action="allow",
-        spans=[{"start": 0, "end": 2, "weight": 0.5}],
-        text="hi",
-        fields={"a": [1]},
-    )
     written = VERDICT.to_dict()
     assert is_valid(written)
-    assert is_valid(full.to_dict())
+    assert is_valid(FULL_VERDICT.to_dict())
     assert not is_valid(written | {"offense": "MAYBE"})
     for name in written:
         assert not is_valid({key: value for key, value in written.items() if key != name})

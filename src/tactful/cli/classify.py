@@ -14,7 +14,7 @@ from pydantic import Field
 from tactful.cli.flags import add_flags, read_flags
 from tactful.errors import DataError, UsageError
 from tactful.events import EventOptions
-from tactful.events.batches import BATCH_CHARACTERS, BATCH_POSTS, Batches, for_each_batch  # noqa: F401
+from tactful.events.batches import Batches, for_each_batch
 from tactful.events.files import read_texts
 from tactful.files.lines import STDIN, Format, check_input
 from tactful.files.spreadsheet import encode_csv

@@ -39,7 +39,12 @@ def make_post(text: object, post_id: object, lang: object, truncated: bool = Fal
     if isinstance(lang, list) and lang:
         lang = lang[0]
     hint = lang if isinstance(lang, str) and 0 < len(lang) <= MAX_LANGUAGE_CHARACTERS else None
-    return Post(encodable(text), _read_id(post_id), encodable(hint), truncated=truncated)
+    return Post(
+        replace_surrogates(text),
+        _read_id(post_id),
+        hint and replace_surrogates(hint),
+        truncated=truncated,
+    )
 
 
 def require_text(value: object) -> str:
@@ -88,7 +93,7 @@ def _read_id(value: object) -> str | None:
         )
     if type(value) not in (str, int):
         raise UnreadableError("invalid_id", f"the id is {kind_of(value)}, not a string or integer")
-    post_id: str = encodable(str(value))
+    post_id = replace_surrogates(str(value))
     if len(post_id) > MAX_ID_CHARACTERS:
         raise UnreadableError("invalid_id", f"the id has over {MAX_ID_CHARACTERS:,} characters")
     return post_id

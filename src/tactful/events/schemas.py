@@ -1,4 +1,4 @@
-"""The JSON Schemas of the input and the verdict.
+"""The published schemas of the input and the verdict.
 
 python -m tactful.events.schemas docs/schemas
 """
@@ -14,6 +14,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import PydanticOmit, core_schema
 
 from tactful.events.drafts import MAX_ID_CHARACTERS
+from tactful.events.registry import AVRO_VERDICT
 from tactful.posts import MAX_POST_CHARACTERS, Verdict
 
 
@@ -28,7 +29,7 @@ class PlainEvent(BaseModel):
     truncated: bool = Field(default=False, description="The text was cut short, so is never NOT.")
 
 
-class _AsWritten(GenerateJsonSchema):
+class AsWritten(GenerateJsonSchema):
     """Describes the JSON that msgspec writes: an UNSET field is left out, any other is there."""
 
     def is_instance_schema(self, schema: core_schema.IsInstanceSchema) -> JsonSchemaValue:
@@ -41,11 +42,16 @@ class _AsWritten(GenerateJsonSchema):
         return field["schema"].get("default") is not UNSET
 
 
-def json_schemas() -> dict[str, JsonSchemaValue]:
+def schema_files() -> dict[str, str]:
     """The schemas by file name."""
+    files = {name: json.dumps(schema, indent=2) + "\n" for name, schema in json_schemas().items()}
+    return files | {AVRO_VERDICT.name: AVRO_VERDICT.read_text("utf-8")}
+
+
+def json_schemas() -> dict[str, JsonSchemaValue]:
     # A dataclass takes no config of its own here, but inherits that of a list around it.
     verdicts = TypeAdapter(list[Verdict], config=ConfigDict(arbitrary_types_allowed=True))
-    parts = verdicts.json_schema(schema_generator=_AsWritten)["$defs"]
+    parts = verdicts.json_schema(schema_generator=AsWritten)["$defs"]
     dialect = {"$schema": GenerateJsonSchema.schema_dialect}
     return {
         "input.json": dialect | PlainEvent.model_json_schema(),
@@ -54,5 +60,5 @@ def json_schemas() -> dict[str, JsonSchemaValue]:
 
 
 if __name__ == "__main__":
-    for name, schema in json_schemas().items():
-        Path(sys.argv[1], name).write_text(json.dumps(schema, indent=2) + "\n", encoding="utf-8")
+    for name, text in schema_files().items():
+        Path(sys.argv[1], name).write_text(text, encoding="utf-8")

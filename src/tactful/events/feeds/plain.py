@@ -14,7 +14,7 @@ MISSING: Final = object()
 
 def read_plain(event: Event) -> Reading:
     """Also reads the Kafka Connect Twitter source, whose `Text` is already unescaped."""
-    if event.keys() == {"StatusId", "UserId"}:
+    if "StatusId" in event and event.keys() == {"StatusId", "UserId"}:
         return Skip("delete")
     text = _field(event, ("text", "tweet"))
     return None if text is MISSING else [plain_draft(text, event)]
@@ -74,7 +74,10 @@ def _is_cut_short(text: object, event: Event) -> bool:
 
 
 def _language(event: Event) -> object:
-    return next((event[key] for key in event if key.lower() in ("lang", "language")), None)
+    for key in event:
+        if key.lower() in ("lang", "language"):
+            return event[key]
+    return None
 
 
 def _field(event: Event, names: tuple[str, ...], default: object = MISSING) -> object:

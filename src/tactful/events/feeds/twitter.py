@@ -17,6 +17,7 @@ _TWEET_FIELDS = frozenset(
     | {"edit_history_post_ids", "note_post", "referenced_posts"}
 )
 _LONG_TEXTS = {"note_tweet": "text", "note_post": "text", "extended_tweet": "full_text"}
+_ATTACHED = frozenset({"article", "attachments", "entities", "extended_entities", "extended_tweet"})
 _MAX_ATTACHMENTS = 20  # X allows 4. Without a limit, one long description could be named endlessly.
 _DELETES = frozenset({"delete", "user_delete"})
 _NOTICES = frozenset(
@@ -78,6 +79,8 @@ class _Page:
 
 
 def _by_key(objects: object, key: str) -> dict[object, Event]:
+    if not objects:
+        return {}
     return {one[key]: one for one in objects_in(objects) if isinstance(one.get(key), str | int)}
 
 
@@ -111,11 +114,14 @@ def _retweet_references(tweet: Event) -> list[Event]:
 
 def _written(tweet: Event, page: _Page) -> str:
     """The text, the article, the poll's options and the descriptions of images."""
+    text = unescape(require_text(_full_text(tweet)))
+    if _ATTACHED.isdisjoint(tweet):
+        return text
     article = object_at(tweet, "article")
     options = (option for poll in _polls(tweet, page) for option in objects_in(poll.get("options")))
     return join_texts(
         [
-            unescape(require_text(_full_text(tweet))),
+            text,
             article.get("title"),
             article.get("plain_text") or article.get("preview_text"),
             *(option.get("label") or option.get("text") for option in options),
@@ -129,8 +135,10 @@ def _full_text(tweet: Event) -> object:
 
 
 def _long_text(tweet: Event) -> object:
-    texts = (object_at(tweet, holder).get(name) for holder, name in _LONG_TEXTS.items())
-    return next(filter(None, texts), None)
+    for holder, name in _LONG_TEXTS.items():
+        if holder in tweet and (text := object_at(tweet, holder).get(name)):
+            return text
+    return None
 
 
 def _polls(tweet: Event, page: _Page) -> list[Event]:

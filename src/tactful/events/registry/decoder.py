@@ -65,6 +65,8 @@ class RegistryDecoder:
         with self._registry.asking(f"for schema {schema_id}", may_be_unknown=True):
             # The format is that of Protobuf schemas. The other kinds ignore it.
             schema = self._registry.client.get_schema(schema_id, fmt="serialized")
+            if not schema.schema_str:
+                raise self._registry.error(f"for schema {schema_id}", "answered with no schema")
             if schema.schema_type == "PROTOBUF":
                 return ProtobufReader(self._registry, schema_id, schema).read
         return None if schema.schema_type == "JSON" else self._read_avro

@@ -4,8 +4,9 @@ import base64
 import io
 from functools import cache
 
-from confluent_kafka.schema_registry import Schema, SchemaId, SchemaReference
+from confluent_kafka.schema_registry import Schema, SchemaReference
 from confluent_kafka.schema_registry.protobuf import ProtobufDeserializer
+from confluent_kafka.schema_registry.serde import SchemaId
 from google.protobuf import descriptor_pool
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from google.protobuf.json_format import MessageToDict

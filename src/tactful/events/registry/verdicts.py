@@ -3,23 +3,21 @@
 import io
 import json
 from collections.abc import Callable
-from pathlib import Path
-from typing import Final
 
 import msgspec
-from confluent_kafka.schema_registry import Schema, SchemaId
+from confluent_kafka.schema_registry import Schema
 from confluent_kafka.schema_registry.error import SchemaRegistryError
+from confluent_kafka.schema_registry.serde import SchemaId
 from fastavro import parse_schema, schemaless_writer
 
+from tactful.events.registry import AVRO_VERDICT
 from tactful.events.registry.client import Registry
 from tactful.posts import Verdict
-
-SCHEMA_FILE: Final = Path(__file__).with_name("verdict.avsc")
 
 
 def avro_encoder(registry: Registry, topic: str) -> Callable[[Verdict], bytes]:
     """Registers the schema now, so that encoding never waits for the registry or fails with it."""
-    text, subject = SCHEMA_FILE.read_text("utf-8"), f"{topic}-value"
+    text, subject = AVRO_VERDICT.read_text("utf-8"), f"{topic}-value"
     with registry.asking(f"to register the verdict's schema as {subject}"):
         schema_id = _find_or_register(registry, subject, Schema(text, "AVRO"))
     header, schema = SchemaId("AVRO", schema_id).id_to_bytes(), parse_schema(json.loads(text))
