@@ -21,7 +21,8 @@ ATTEMPTS_HEADER: Final = "tactful.attempts"
 TRUNCATED_HEADER: Final = "tactful.truncated"
 
 VERDICT_TOO_LARGE: Final = "verdict_too_large"
-DEAD_LETTER_REASONS: Final[tuple[str, ...]] = (*REJECT_REASONS, VERDICT_TOO_LARGE)
+CRASHES_WORKER: Final = "crashes_worker"
+DEAD_LETTER_REASONS: Final[tuple[str, ...]] = (*REJECT_REASONS, VERDICT_TOO_LARGE, CRASHES_WORKER)
 
 
 @dataclass(frozen=True, slots=True)

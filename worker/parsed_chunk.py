@@ -1,15 +1,13 @@
 """A chunk on its way from input records to output rows."""
 
-import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence, Set
+from dataclasses import dataclass, field
 from typing import Final
-
-import msgspec
 
 from tactful.events import EventParser, Reject, Skip
 from tactful.posts import Post, Verdict
-from tactful.worker.dead_letters import DeadLetter
+from tactful.worker.dead_letters import CRASHES_WORKER, DeadLetter
 from tactful.worker.kafka.records import Chunk, Headers, Record, Row
 
 # W3C Trace Context and Baggage, Zipkin, Jaeger, Datadog, X-Ray and Sentry.
@@ -18,76 +16,102 @@ _TRACE_HEADERS: Final = (
     *("b3", "uber-trace-id", "x-amzn-trace-id", "sentry-trace"),
 )
 _TRACE_PREFIXES: Final = ("x-b3-", "x-datadog-")
-_encode: Final = msgspec.json.Encoder().encode
+_CRASH_DETAIL: Final = "a worker failed again and again while it handled this record alone"
 
 
-class Work:
-    """Every record of a chunk, as posts, a skip or a dead letter."""
+@dataclass(slots=True, repr=False)
+class ParsedChunk:
+    """The records of a chunk, or of a part of one, as posts, skips and dead letters."""
 
-    def __init__(
-        self, chunk: Chunk, ack: Callable[[], object], topic: str, parser: EventParser
-    ) -> None:
-        self.count, self.size, self.ack, self._topic = chunk.count, chunk.size, ack, topic
-        self.skips: Counter[str] = Counter()
-        self.dead_letters: list[DeadLetter] = []
-        # These four run in step, with an entry for each post.
-        self.posts: list[Post] = []
-        self.records: list[Record] = []
-        self._partitions: list[int] = []
-        self.verdicts: list[Verdict] = []
-        for partition, records in chunk.records.items():
-            self._parse(partition, records, parser)
-        self.parsed_at = time.perf_counter()
+    topic: str
+    skips: Counter[str] = field(default_factory=Counter)
+    dead_letters: list[DeadLetter] = field(default_factory=list)
+    # These run in step, with an entry for each post. `keys` are those of the verdicts.
+    posts: list[Post] = field(default_factory=list)
+    keys: list[bytes] = field(default_factory=list)
+    records: list[Record] = field(default_factory=list)
+    partitions: list[int] = field(default_factory=list)
+    verdicts: list[Verdict] = field(default_factory=list)
 
-    def rows(self) -> list[Row]:
+    def take(self, indexes: Set[int]) -> "ParsedChunk":
+        """Move these posts to a part of their own."""
+        part = ParsedChunk(self.topic)
+        for name in ("posts", "keys", "records", "partitions", "verdicts"):
+            column = getattr(self, name)
+            setattr(part, name, [item for at, item in enumerate(column) if at in indexes])
+            setattr(self, name, [item for at, item in enumerate(column) if at not in indexes])
+        return part
+
+    def rows(self, encode: Callable[[Verdict], bytes]) -> list[Row]:
         """The output record of each verdict."""
         rows: list[Row] = []
-        topic = self._topic
-        for verdict, record, partition in zip(
-            self.verdicts, self.records, self._partitions, strict=True
+        topic = self.topic
+        for verdict, key, record, partition in zip(
+            self.verdicts, self.keys, self.records, self.partitions, strict=True
         ):
             verdict.source = {"topic": topic, "partition": partition, "offset": record.offset}
-            key, headers = record.key, record.headers
-            rows.append(
-                (
-                    (verdict.id or "").encode() if key is None else key,
-                    _encode(verdict),
-                    _trace_headers(headers) if headers else headers,
-                )
-            )
+            headers = record.headers
+            rows.append((key, encode(verdict), _trace_headers(headers) if headers else headers))
         return rows
 
-    def give_up(self, indexes: list[int], reason: str, detail: str) -> None:
+    def give_up(self, indexes: Sequence[int], reason: str, detail: str) -> None:
         """Turn the records of these verdicts into dead letters, and forget the verdicts."""
-        sources = {(self._partitions[i], self.records[i].offset): self.records[i] for i in indexes}
+        lost = self.take(set(indexes))
+        pairs = zip(lost.partitions, lost.records, strict=True)
+        sources = {(partition, record.offset): record for partition, record in pairs}
         for (partition, _), record in sources.items():
-            self.dead_letters.append(DeadLetter.of(record, self._topic, partition, reason, detail))
-        for index in sorted(indexes, reverse=True):
-            del self.posts[index], self.records[index], self._partitions[index]
-            del self.verdicts[index]
+            self.add_dead_letter(record, partition, reason, detail)
 
-    def _parse(self, partition: int, records: list[Record], parser: EventParser) -> None:
-        parse, posts, origins = parser.parse, self.posts, self.records
+    def add_dead_letter(self, record: Record, partition: int, reason: str, detail: str) -> None:
+        self.dead_letters.append(DeadLetter.of(record, self.topic, partition, reason, detail))
+
+
+class ChunkParser:
+    """With `keeps_keys`, a record's only post takes its key. Any other key is one post's alone."""
+
+    def __init__(self, parser: EventParser, topic: str, *, keeps_keys: bool) -> None:
+        self._parser, self._topic, self._keeps_keys = parser, topic, keeps_keys
+
+    def parse(self, chunk: Chunk, fatal: Collection[tuple[int, int]] = ()) -> ParsedChunk:
+        """The records that `fatal` names, by partition and offset, become dead letters unread."""
+        parsed = ParsedChunk(self._topic)
+        for partition, records in chunk.records.items():
+            if fatal:
+                for record in records:
+                    if (partition, record.offset) in fatal:
+                        parsed.add_dead_letter(record, partition, CRASHES_WORKER, _CRASH_DETAIL)
+                records = [record for record in records if (partition, record.offset) not in fatal]
+            self._add(parsed, partition, records)
+        return parsed
+
+    def _add(self, parsed: ParsedChunk, partition: int, records: list[Record]) -> None:
+        parse, keeps_keys = self._parser.parse, self._keeps_keys
+        posts, keys, origins = parsed.posts, parsed.keys, parsed.records
         for record in records:
             outcome = parse(record.value)
             if type(outcome) is list:
-                for post in outcome:
-                    if post.id is None:
-                        post.id = self._id_of(record, partition)
-                    posts.append(post)
+                if len(outcome) == 1 and (post_id := outcome[0].id):
+                    keys.append((keeps_keys and record.key) or post_id.encode())
                     origins.append(record)
+                else:
+                    keys += self._name_posts(outcome, record, partition)
+                    origins += [record] * len(outcome)
+                posts += outcome
             elif isinstance(outcome, Skip):
-                self.skips[outcome.reason] += 1
+                parsed.skips[outcome.reason] += 1
             elif isinstance(outcome, Reject):
-                self.dead_letters.append(
-                    DeadLetter.of(record, self._topic, partition, outcome.reason, outcome.detail)
-                )
-        self._partitions += [partition] * (len(posts) - len(self._partitions))
+                parsed.add_dead_letter(record, partition, outcome.reason, outcome.detail)
+        parsed.partitions += [partition] * (len(posts) - len(parsed.partitions))
 
-    def _id_of(self, record: Record, partition: int) -> str:
-        if record.key:
-            return record.key.decode(errors="backslashreplace")
-        return f"{self._topic}:{partition}:{record.offset}"
+    def _name_posts(self, posts: list[Post], record: Record, partition: int) -> list[bytes]:
+        """Give an id to each post without one, and return the keys of their verdicts."""
+        place = f"{self._topic}:{partition}:{record.offset}"
+        if len(posts) == 1:
+            posts[0].id = record.key.decode(errors="backslashreplace") if record.key else place
+            return [(self._keeps_keys and record.key) or place.encode()]
+        for index, post in enumerate(posts):
+            post.id = post.id or f"{place}:{index}"
+        return [(post.id or "").encode() for post in posts]
 
 
 def _trace_headers(headers: Headers) -> Headers:

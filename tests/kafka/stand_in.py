@@ -6,6 +6,7 @@ STAND_IN='{"seconds_per_post": 0.001}' python -m tests.kafka.stand_in [worker fl
 import ctypes
 import json
 import os
+import signal
 import sys
 import threading
 import time
@@ -32,13 +33,17 @@ class StandInModel:
         fail_on=None,
         hang_on=None,
         freeze_on=None,
+        die_on=None,
         gate=None,
+        gate_on="",
+        seconds_per_character=0,
         most_characters=None,
     ):
         self._include_text, self._seconds_per_post = options.include_text, seconds_per_post
         self._fail_on, self._hang_on, self._freeze_on = fail_on, hang_on, freeze_on
+        self._die_on, self._seconds_per_character = die_on, seconds_per_character
         # While this file is missing, the model waits.
-        self._gate = gate and Path(gate)
+        self._gate, self._gate_on = gate and Path(gate), gate_on
         self._most_characters = most_characters
 
     def gpu_memory_bytes(self):
@@ -46,13 +51,18 @@ class StandInModel:
 
     def moderate(self, posts, *, on_stage=None, spans=False):
         started = time.perf_counter()
-        if self._fail_on or self._hang_on or self._freeze_on:
+        if self._fail_on or self._hang_on or self._freeze_on or self._die_on:
             for post in posts:
                 self._maybe_break(post.text)
         if self._most_characters:
             assert sum(len(post.text) for post in posts) <= self._most_characters
-        while self._gate and not self._gate.exists():
-            time.sleep(0.02)
+        if self._gate and any(self._gate_on in post.text for post in posts):
+            while not self._gate.exists():
+                time.sleep(0.02)
+        if self._seconds_per_character:
+            for _ in range(sum(len(post.text) for post in posts) // 1000):
+                time.sleep(1000 * self._seconds_per_character)
+                on_stage("classify", 0)
         if self._seconds_per_post:
             time.sleep(self._seconds_per_post * len(posts))
         verdicts = [
@@ -76,6 +86,8 @@ class StandInModel:
     def _maybe_break(self, text):
         if self._fail_on and self._fail_on in text:
             raise ValueError(f"cannot handle {text!r}")
+        if self._die_on and self._die_on in text:
+            os.kill(os.getpid(), signal.SIGKILL)  # As the kernel does when memory runs out.
         if self._hang_on and self._hang_on in text:
             threading.Event().wait()
         if self._freeze_on and self._freeze_on in text:

@@ -90,7 +90,7 @@ def test_long_posts_after_short_ones_do_not_reach_the_model_all_at_once(kafka, s
     # A batch of 64 records stands for 128 KB.
     model = {"most_characters": 200_000}
     kafka.wait_until_caught_up(topics, start_worker(kafka, topics, stand_in=model, batch_size=64))
-    assert [verdict["id"] for verdict in kafka.verdicts(topics)] == list(map(str, range(120)))
+    assert kafka.audit(topics, map(str, range(120))) == Audit(set(), set(), 0)
 
 
 def transact(producer, topic, ids, *, commit, key=None):

@@ -35,7 +35,7 @@ def test_the_default_model_labels_posts_through_the_real_command(kafka, topics, 
     }
     assert list(verdicts["rude"]) == [
         *("schema", "id", "status", "language", "offense", "targeting", "target"),
-        *("scores", "model", "source"),
+        *("scores", "categories", "flags", "model", "source"),
     ]
     assert worker.metric("tactful_model_info", model=verdicts["rude"]["model"]) == 1
     assert worker.metric("tactful_posts_total", language="other", label="none") == 2
@@ -52,7 +52,9 @@ def test_every_record_is_exactly_one_of_verdicts_a_skip_or_a_dead_letter(
     worker = start_worker(kafka, topics)
     kafka.wait_until_caught_up(topics, worker)
 
-    labelled = {record.key().decode() for record in kafka.read(topics.output_topic)}
+    names = {(r.partition(), r.offset()): r.key().decode() for r in kafka.read(topics.input_topic)}
+    sources = [verdict["source"] for verdict in kafka.verdicts(topics)]
+    labelled = {names[source["partition"], source["offset"]] for source in sources}
     dead = {record.key().decode() for record in kafka.read(topics.dead_letter_topic)}
     skipped = {case["case"] for case in CASES if case["expect"].get("outcome") == "skip"}
     assert dead == {

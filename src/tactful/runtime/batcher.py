@@ -33,6 +33,10 @@ class Overloaded(TactfulError):
     """The queue is full. Nothing of the call was taken, so it can be made again later."""
 
 
+class ModelError(TactfulError):
+    """The model failed on the posts of this call."""
+
+
 def lane_of(post: Post) -> int:
     return bisect_left(LANE_LIMITS, len(post.text))
 
@@ -62,24 +66,32 @@ class Batcher:
     async def moderate(self, posts: Sequence[Post], spans: bool = False) -> list[Verdict]:
         """A verdict for each post, in order. Cancelling it takes its posts off the queue.
 
-        Raises `Overloaded` at once if the queue is full, or a `TactfulError` if the model fails on
+        Raises `Overloaded` at once if the queue is full, or `ModelError` if the model fails on
         these posts. Other callers in the same batch still get their verdicts.
         """
+        verdicts, _ = await self.moderate_timed(posts, spans)
+        return verdicts
+
+    async def moderate_timed(
+        self, posts: Sequence[Post], spans: bool = False
+    ) -> tuple[list[Verdict], float]:
+        """The same, with these posts' share of the model's time, in seconds."""
         if not posts:
-            return []
-        if max(len(post.text) for post in posts) <= LANE_LIMITS[0]:
-            [verdicts] = await self._run({self._lanes[0]: Job(posts, spans)})
-            return verdicts
+            return [], 0
+        if max([len(post.text) for post in posts]) <= LANE_LIMITS[0]:
+            await self._run({self._lanes[0]: (only := Job(posts, spans))})
+            return only.verdicts, only.seconds
         numbers = [lane_of(post) for post in posts]
         jobs = {
             number: Job([p for p, own in zip(posts, numbers, strict=True) if own == number], spans)
             for number in set(numbers)
         }
-        results = await self._run({self._lanes[number]: job for number, job in jobs.items()})
-        by_lane = dict(zip(jobs, map(iter, results), strict=True))
-        return [next(by_lane[number]) for number in numbers]
+        await self._run({self._lanes[number]: job for number, job in jobs.items()})
+        by_lane = {number: iter(job.verdicts) for number, job in jobs.items()}
+        verdicts = [next(by_lane[number]) for number in numbers]
+        return verdicts, sum(job.seconds for job in jobs.values())
 
-    async def _run(self, jobs: dict[Lane, Job]) -> list[list[Verdict]]:
+    async def _run(self, jobs: dict[Lane, Job]) -> None:
         if self._most_waiting and any(lane.waiting >= self._most_waiting for lane in jobs):
             raise Overloaded("too many posts are waiting for the model")
         for lane, job in jobs.items():
@@ -94,7 +106,6 @@ class Batcher:
         finally:
             for lane, job in jobs.items():
                 lane.remove(job)
-        return [job.verdicts for job in jobs.values()]
 
     async def _drain(self, lane: Lane) -> None:
         """Give the model whatever is waiting as soon as it is free."""
@@ -105,7 +116,7 @@ class Batcher:
     async def _answer(self, lane: Lane, batch: list[Slice]) -> None:
         try:
             verdicts = iter(await self._call_model(lane, batch))
-        except TactfulError as error:
+        except ModelError as error:
             if len(batch) == 1:
                 lane.remove(batch[0].job)
                 batch[0].job.fail(error)
@@ -133,10 +144,12 @@ class Batcher:
                 verdicts = await self._threads.run(call)
             except Exception as error:
                 log.exception("the model failed on a batch of %d posts", len(posts))
-                raise TactfulError(f"the model failed: {describe(error)}") from None
+                raise ModelError(f"the model failed: {describe(error)}") from None
         if len(verdicts) != len(posts):
-            raise TactfulError(f"the model gave {len(verdicts)} verdicts for {len(posts)} posts")
-        cost = sum(piece.cost for piece in batch)
-        lane.limit.adapt(len(posts), cost, time.perf_counter() - started)
+            raise ModelError(f"the model gave {len(verdicts)} verdicts for {len(posts)} posts")
+        cost, seconds = sum(piece.cost for piece in batch), time.perf_counter() - started
+        lane.limit.adapt(len(posts), cost, seconds)
+        for piece in batch:
+            piece.job.seconds += seconds * piece.cost / cost
         self._metrics.count_batch(len(posts), stages)
         return verdicts

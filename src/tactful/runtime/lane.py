@@ -27,6 +27,7 @@ class Job:
         self.spans = spans
         self.queued_at = time.perf_counter()
         self.verdicts: list[Verdict] = []
+        self.seconds = 0.0
         self.error: TactfulError | None = None
         self.ended = asyncio.Event()
         self._posts = posts

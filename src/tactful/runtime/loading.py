@@ -39,6 +39,3 @@ def load_moderator(options: ModeratorOptions) -> ServedModerator:
     moderator = Moderator(options)
     moderator.warm_up()
     return moderator
-
-
-LoadLabeller = LoadModerator

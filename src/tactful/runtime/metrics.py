@@ -1,7 +1,9 @@
 """The metrics of both worker and server. Label values come from small sets, never from a post."""
 
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Final, get_args
 
 import numpy as np
@@ -89,6 +91,12 @@ class ModerationMetrics:
                 counter.labels(value)
         return counter
 
+    @contextmanager
+    def timing(self, stage: str) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        self.stage.observe(time.perf_counter() - started, stage)
+
     def count_batch(self, posts: int, stages: Mapping[str, float]) -> None:
         self._batch_size.observe(posts)
         for stage, seconds in stages.items():
@@ -147,9 +155,3 @@ def merge_metrics(processes: Iterable[list[Metric]]) -> list[Metric]:
     for name, family in families.items():
         family.samples = list(samples[name].values())
     return list(families.values())
-
-
-def __getattr__(name: str) -> object:
-    if name != "Metrics":
-        raise AttributeError(name)
-    return __import__("tactful.worker.metrics", fromlist=["_"]).WorkerMetrics
