@@ -135,12 +135,12 @@ class Worker:
         gc.set_threshold(50_000)
         limit, publisher = BatchLimit(settings.batch_size), Publisher(settings)
         self._reader = reader = Reader(settings, limit, metrics, health, self._end_offsets)
-        pipeline = Pipeline(settings, moderator, self._threads, publisher, limit, metrics, health)
+        pipeline = Pipeline(settings, moderator, self._threads, reader, publisher, metrics, health)
+        await pipeline.start()
         self._spawn(_every(_CHECK_SECONDS, self._watch))
         with health.waiting_for("the brokers to accept a producer"):
             await publisher.start()
-        self._spawn(pipeline.label())
-        self._spawn(pipeline.publish())
+        self._spawn(pipeline.run())
         self._spawn(_every(_LAG_SECONDS, reader.measure_lag))
         await ModerationApp(settings.input_topic, reader, pipeline.submit, self._fail).start()
 

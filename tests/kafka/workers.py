@@ -26,10 +26,12 @@ class WorkerProcess:
     `stand_in` holds the keywords of `StandInModel`. With None, the real model runs.
     """
 
+    command, stand_in_module, port_flag = "worker", "tests.kafka.stand_in", "metrics_port"
+
     def __init__(self, log_path, *, stand_in=None, env=None, cwd=_ROOT, **settings):
-        settings = {"metrics_port": free_port()} | settings
-        self.port, self._log_path = settings["metrics_port"], Path(log_path)
-        module = ["tactful", "worker"] if stand_in is None else ["tests.kafka.stand_in"]
+        settings = {self.port_flag: free_port()} | settings
+        self.port, self._log_path = settings[self.port_flag], Path(log_path)
+        module = ["tactful", self.command] if stand_in is None else [self.stand_in_module]
         flags = [
             f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
             for name, value in settings.items()
