@@ -2,11 +2,10 @@
 
 import asyncio
 from collections.abc import Callable, Collection
+from functools import partial
 from typing import Final, NamedTuple
 
-import msgspec
-
-from tactful.events import EventParser
+from tactful.events.codecs import open_codecs
 from tactful.posts import Post
 from tactful.runtime.batcher import Batcher
 from tactful.runtime.health import Health
@@ -59,7 +58,9 @@ class Pipeline:
 
     async def start(self) -> None:
         settings = self._settings
-        parser, self._encode = EventParser(settings), msgspec.json.Encoder().encode
+        parser, self._encode = await self._threads.run(
+            partial(open_codecs, settings, settings.output_topic)
+        )
         keeps_keys = settings.verdict_key != "id"
         self._parser = ChunkParser(parser, settings.input_topic, keeps_keys=keeps_keys)
 
@@ -85,7 +86,11 @@ class Pipeline:
 
     async def _parse(self, chunk: Chunk, fatal: Collection[tuple[int, int]] = ()) -> ParsedChunk:
         with self._metrics.timing("parse"):
-            return self._parser.parse(chunk, fatal)
+            if not self._settings.schema_registry:
+                return self._parser.parse(chunk, fatal)
+            # A new schema is fetched in the middle of parsing, and heartbeats cannot wait for that.
+            with self._health.waiting_for("the schema registry"):
+                return await self._threads.run(partial(self._parser.parse, chunk, fatal))
 
     async def _moderate(self, step: _Step) -> None:
         part, chunk, _ = step

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
-from tactful.events import EventOptions
+from tactful.events.codecs import CodecSettings
 from tactful.runtime.settings import RuntimeSettings
 from tactful.worker.kafka.settings import DeliverySettings
 from tactful.worker.security.connection import ConnectionSettings
@@ -12,7 +12,7 @@ from tactful.worker.security.connection import ConnectionSettings
 TopicName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
 
 
-class WorkerSettings(RuntimeSettings, EventOptions, ConnectionSettings, DeliverySettings):
+class WorkerSettings(RuntimeSettings, CodecSettings, ConnectionSettings, DeliverySettings):
     input_topic: TopicName = Field(default="tweets", description="topic with the posts")
     output_topic: TopicName = Field(default="tweets.labeled", description="topic for verdicts")
     dead_letter_topic: TopicName = Field(

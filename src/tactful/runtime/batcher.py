@@ -135,9 +135,7 @@ class Batcher:
             stages[stage] = stages.get(stage, 0) + seconds
             self._health.progress(lane.wait)
 
-        call = partial(self._moderator.moderate, posts, on_stage=on_stage)
-        if batch[0].job.spans:
-            call = partial(call, spans=True)
+        call = partial(self._moderator.moderate, posts, on_stage=on_stage, spans=batch[0].job.spans)
         started = time.perf_counter()
         with self._health.waiting_for(lane.wait):
             try:
