@@ -1,6 +1,6 @@
 """What both a worker and a server can be told, by flag or as TACTFUL_<NAME>."""
 
-from typing import Literal, get_origin
+from typing import Literal, TypeVar, get_origin
 
 from pydantic import Field, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -49,3 +49,6 @@ class RuntimeSettings(BaseSettings, ModeratorOptions):
         if is_list and isinstance(value, str):
             return [item.strip() for item in value.split(",")]
         return value
+
+
+Settings = TypeVar("Settings", bound=RuntimeSettings)

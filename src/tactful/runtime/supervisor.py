@@ -12,14 +12,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
-from typing import Final, Generic, Protocol, TypeVar
+from typing import Final, Generic, Protocol
 
 from tactful.errors import TactfulError
 from tactful.models.cpus import available_cpus
 from tactful.runtime.endpoint import Status
 from tactful.runtime.logs import configure_logging
 from tactful.runtime.metrics import merge_metrics
-from tactful.runtime.settings import RuntimeSettings
+from tactful.runtime.settings import RuntimeSettings, Settings
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,6 @@ _EXIT_SECONDS: Final = 9
 # A process ends its own stall. This long past --stall-timeout, it is killed.
 _STALL_GRACE_SECONDS: Final = 15
 
-Settings = TypeVar("Settings", bound=RuntimeSettings)
 AskSupervisor = Callable[[], Status]
 
 
