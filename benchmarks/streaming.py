@@ -1,9 +1,16 @@
-"""Measurements through real Kafka: the worker, and its peers on the same topics."""
+"""Measurements through real Kafka: the worker, and its peers on the same topics.
 
+    python -m benchmarks.streaming DATA [--quick] [layer] [latency]
+
+`make bench` runs them all. This runs only the stream layer against Quix Streams, or the latency.
+"""
+
+import argparse
 import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
@@ -14,8 +21,11 @@ import numpy as np
 import psutil
 from confluent_kafka import TopicPartition
 
-from benchmarks.inputs import CACHE, event
+from benchmarks.inputs import CACHE, Inputs, event
 from tactful.models.evaluation.scores import macro_f1_by_group
+from tactful.posts import MAX_POST_CHARACTERS
+from tests.kafka.client import Client
+from tests.kafka.cluster import LocalCluster
 from tests.kafka.waiting import wait_for
 from tests.kafka.workers import WorkerProcess
 
@@ -26,11 +36,11 @@ PEERS = Path(__file__).with_name("peers")
 
 
 class Streaming:
-    def __init__(self, kafka, inputs):
-        self._kafka, self._inputs = kafka, inputs
+    def __init__(self, kafka, inputs, backlog=BACKLOG):
+        self._kafka, self._inputs, self._backlog = kafka, inputs, backlog
         self._worker_cores = os.sched_getaffinity(0)
         self._test_topic = self._filled(event(row.id, row.text) for row in inputs.test)
-        self._backlog_topic = self._filled(inputs.events(BACKLOG))
+        self._backlog_topic = self._filled(inputs.events(backlog))
 
     def worker(self):
         """Every test tweet through the worker. Accuracy comes from the output topic."""
@@ -63,23 +73,27 @@ class Streaming:
     def backlog_memory(self):
         topics = self._reading(self._backlog_topic)
         with self._worker(topics, cache_size=None) as process:
-            early, late = (self._steady(process, topics, BACKLOG, seconds=15)[2] for _ in range(2))
+            early, late = (
+                self._steady(process, topics, self._backlog, seconds=15)[2] for _ in range(2)
+            )
         return {"backlog, peak MB, first 15 s": early, "backlog, peak MB, next 15 s": late}
 
     def stream_layer(self):
         topics = self._reading(self._backlog_topic)
         with self._worker(topics, stand_in={}) as process:
-            ours = self._steady(process, topics, BACKLOG)[0]
+            ours = self._steady(process, topics, self._backlog)[0]
         topics = self._reading(self._backlog_topic)
         with self._peer(_quix_python(), "quix_streams.py", topics) as process:
-            theirs = self._steady(process, topics, BACKLOG, seconds=8)[0]
+            theirs = self._steady(process, topics, self._backlog, seconds=8)[0]
         return {"stream layer, posts/CPU s": ours, "Quix Streams, posts/CPU s": theirs}
 
     def textbook(self):
         topics = self._reading(self._test_topic)
         with self._peer(sys.executable, "textbook_faust.py", topics, self._inputs.folder) as peer:
             return {
-                "textbook Faust + mBERT, posts/CPU s": self._steady(peer, topics, BACKLOG, 12)[0]
+                "textbook Faust + mBERT, posts/CPU s": self._steady(
+                    peer, topics, self._backlog, 12
+                )[0]
             }
 
     def latency(self, name, rate, seconds, texts=None):
@@ -101,6 +115,19 @@ class Streaming:
             waits = [arrivals.result()[str(number)] - at for number, at in enumerate(sent)]
         p50, p99 = np.percentile(waits, [50, 99]) * 1000
         return {f"latency {name}, p50 ms": p50, f"latency {name}, p99 ms": p99}
+
+    def latency_under_load(self, seconds):
+        """At 70% of one core's capacity: tweets, then with forum comments, then with huge posts."""
+        texts = self._inputs.texts
+        with self.apart():
+            rate = 0.7 * self.worker()["worker, posts/s"]
+            figures = self.latency("at 70% of capacity", rate, seconds)
+            figures |= self.latency("with forum comments", rate, seconds, texts)
+            # One every six seconds, and no two alike.
+            mixed = [texts[n % len(texts)] for n in range(int(rate * seconds))]
+            for n in range(int(rate), len(mixed), int(6 * rate)):
+                mixed[n] = " ".join(mixed[n : n + 3000] + texts[:3000])[:MAX_POST_CHARACTERS]
+            return figures | self.latency("with 100,000-character posts", rate, seconds, mixed)
 
     def _arrivals(self, topic, count):
         arrived = {}
@@ -180,3 +207,26 @@ def _quix_python():
         subprocess.run([*uv, "venv", "--python", sys.executable, home], check=True)
     subprocess.run([*uv, "pip", "install", "--python", home, QUIX], check=True)
     return home / "bin" / "python"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("data", type=Path, help="a folder of labelled posts")
+    parser.add_argument("measures", nargs="*", help="layer, latency, or by default both")
+    parser.add_argument("--quick", action="store_true", help="smaller and rougher")
+    args = parser.parse_intermixed_args()
+    measures = set(args.measures or ["layer", "latency"])
+    if measures - {"layer", "latency"}:
+        parser.error("the measures are layer and latency")
+    backlog = 0 if "layer" not in measures else BACKLOG // 3 if args.quick else BACKLOG
+    with tempfile.TemporaryDirectory() as folder, LocalCluster() as cluster:
+        streaming = Streaming(Client(cluster.brokers), Inputs(args.data, Path(folder)), backlog)
+        figures = streaming.stream_layer() if "layer" in measures else {}
+        if "latency" in measures:
+            figures |= streaming.latency_under_load(4 if args.quick else 12)
+    for name, value in figures.items():
+        print(f"{name}: {value:,.1f}")
+
+
+if __name__ == "__main__":
+    main()
