@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 _REPORT_SECONDS: Final = 0.5
 # How long past --shutdown-timeout a process may take to close its connections and exit.
-_EXIT_SECONDS: Final = 9
+EXIT_SECONDS: Final = 9
 # A process ends its own stall. This long past --stall-timeout, it is killed.
 _STALL_GRACE_SECONDS: Final = 15
 
@@ -128,7 +128,7 @@ class Supervisor(Generic[Settings]):
         return True
 
     def _reap(self, child: _Child) -> TactfulError | None:
-        child.process.join(_EXIT_SECONDS)
+        child.process.join(EXIT_SECONDS)
         child.process.kill()
         child.process.join()
         code = child.process.exitcode or 0
@@ -143,7 +143,7 @@ class Supervisor(Generic[Settings]):
 
     def _stop(self) -> None:
         if self._deadline is None:
-            self._deadline = time.monotonic() + self._settings.shutdown_timeout + _EXIT_SECONDS
+            self._deadline = time.monotonic() + self._settings.shutdown_timeout + EXIT_SECONDS
             self._terminate()
 
     def _terminate(self) -> None:
