@@ -12,6 +12,8 @@ class LanguageRules:
     capitals: Mapping[str, str] = field(default_factory=lambda: {"İ": "i"})
     # Spellings that writers use interchangeably. Posts mix languages, so these are folded in all.
     variants: Mapping[str, str] = field(default_factory=dict)
+    # Languages so like this one that the detector needs a column for each to tell them apart.
+    neighbours: tuple[str, ...] = ()
 
     # How people respell the language. Training and the robustness test imitate it.
     vowels: str = "aeiouy"
