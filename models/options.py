@@ -12,7 +12,17 @@ class ModeratorOptions(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     model: str | None = Field(
-        default=None, description="model folder or Hugging Face id (default: the built-in model)"
+        default=None,
+        description="a model folder, a Hugging Face id, or large (default: the built-in model)",
+    )
+    escalate_to: str | None = Field(
+        default=None,
+        description="a second model, such as large, for the posts that the first is unsure of or"
+        " cannot read",
+    )
+    base_folder: Path | None = Field(
+        default=None,
+        description="a folder with the large model's base, for a machine with no network",
     )
     route: list[Annotated[str, StringConstraints(pattern=r"^[a-z]{2,3}=.+$")]] = Field(
         default=[], description="LANGUAGE=MODEL: give a language its own model, or add a language"

@@ -4,7 +4,7 @@ import ctypes
 import logging
 import os
 from importlib.util import find_spec
-from typing import Protocol
+from typing import Final, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,9 @@ from tactful.models.cpus import available_cpus
 from tactful.models.options import Device
 
 log = logging.getLogger(__name__)
+
+# Holds the path of the GPU owner's socket, in the processes that `sharing.shared_gpu` starts.
+SOCKET_VARIABLE: Final = "_TACTFUL_GPU_SOCKET"
 
 
 class Backend(Protocol):
@@ -36,7 +39,14 @@ class Backend(Protocol):
 
 
 def open_backend(bundle: Bundle, device: Device, threads: int | None) -> Backend:
-    threads = threads or available_cpus()
+    if device != "cpu" and (address := os.environ.get(SOCKET_VARIABLE)):
+        from tactful.models.backends.sharing import SharedBackend
+
+        return SharedBackend(address, bundle)
+    return open_local_backend(bundle, device, threads or available_cpus())
+
+
+def open_local_backend(bundle: Bundle, device: Device, threads: int) -> Backend:
     if bundle.has(GRAPH) and not _wants_gpu(device):
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # It is on unless set before import.
         from tactful.models.backends.onnx_runtime import OnnxBackend
@@ -46,20 +56,29 @@ def open_backend(bundle: Bundle, device: Device, threads: int | None) -> Backend
     if not _has_torch():
         cause = "--device cuda" if device == "cuda" else f"The model in {bundle.folder}"
         raise UsageError(f"{cause} needs torch: install the [gpu] extra.")
+    from tactful.models.backends.gpu import fastest
     from tactful.models.backends.pytorch import TorchBackend
 
-    return TorchBackend(bundle, device, threads)
+    plain = TorchBackend(bundle, device, threads)
+    return fastest(plain) if plain.is_on_gpu else plain
 
 
-def _wants_gpu(device: Device) -> bool:
-    if device != "auto":
-        return device == "cuda"
-    try:  # Importing torch takes seconds, so look for a driver first.
+def has_gpu_driver() -> bool:
+    """Importing torch takes seconds, so this looks for a driver first."""
+    try:
         ctypes.CDLL("libcuda.so.1")
     except OSError:
         return False
     if not _has_torch():
         log.warning("Running on the CPU. To use this machine's GPU, install the [gpu] extra.")
+        return False
+    return True
+
+
+def _wants_gpu(device: Device) -> bool:
+    if device != "auto":
+        return device == "cuda"
+    if not has_gpu_driver():
         return False
     import torch
 

@@ -9,6 +9,10 @@ from tactful.labels import Scheme
 
 Logits = NDArray[np.float32]
 
+# Just inside a range of doubt, an exit's answer fades into the later ones'. Otherwise a GPU's
+# rounding, which depends on the batch, could make a score jump.
+_FADE = 0.1
+
 
 def log_odds_weights(scheme: Scheme, label: str) -> Logits:
     """Multiplied by a row of logits, it gives the log-odds of a category, or one label of two."""
@@ -26,18 +30,20 @@ class Doubt:
         self._weights = np.column_stack([log_odds_weights(scheme, label) for label in ranges])
         self._low, self._high = np.array(list(ranges.values()), np.float32).T
 
-    def remains(self, logits: Logits) -> NDArray[np.bool_]:
-        """The rows that must go on to the next exit."""
+    def share(self, logits: Logits) -> Logits:
+        """A column with this exit's say in each row. Rows under 1 must go on to the next."""
         log_odds = logits @ self._weights
-        is_sure = (log_odds < self._low) | (log_odds > self._high)
-        return np.asarray(~is_sure.all(axis=1))
+        depth = np.minimum(log_odds - self._low, self._high - log_odds).max(axis=1, keepdims=True)
+        shares: Logits = (1 - depth / _FADE).clip(0, 1)
+        return shares
 
 
 def first_sure(exits: Logits, doubts: list[Doubt]) -> Logits:
     """From every exit's logits, of shape (exits, rows, labels), those at which each row leaves."""
     logits: Logits = exits[-1]
     for early, doubt in reversed(list(zip(exits, doubts, strict=False))):
-        logits = np.where(doubt.remains(early)[:, None], logits, early)
+        share = doubt.share(early)
+        logits = share * early + (1 - share) * logits
     return logits
 
 

@@ -10,7 +10,7 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from tactful.models.backends.batching import Packed, runs
-from tactful.models.backends.exits import Doubt, Logits, pooled, token_salience
+from tactful.models.backends.exits import Doubt, Logits, first_sure, pooled, token_salience
 from tactful.models.bundles.folder import Bundle, graph_name
 from tactful.models.bundles.weights import Weights
 from tactful.models.clock import Progress, ignore
@@ -19,6 +19,7 @@ from tactful.models.clock import Progress, ignore
 _TOKEN_BUDGET = 256
 # What a thread takes through all the stages, so that the late ones still have full micro-batches.
 _SHARE_BUDGET = 4096
+_SALIENT_STAGES = 2
 
 
 class OnnxBackend:
@@ -62,26 +63,29 @@ class OnnxBackend:
         if len(self._stages) < 2:
             return None
         # After the first layers, a token's state still says more about itself than about the post.
-        _, states = self._stages[0].run(sequence, sequence.ids)
-        answers, _ = self._stages[1].run(sequence, states)
+        given = sequence.ids
+        for stage in self._stages[:_SALIENT_STAGES]:
+            answers, given = stage.run(sequence, given)
         return token_salience(answers, self._scheme)
 
     def gpu_memory_bytes(self) -> int:
         return 0
 
     def _cascade(self, sequences: Packed) -> Logits:
-        logits = np.empty((len(sequences), len(self._scheme.labels)), np.float32)
+        """As `first_sure` of every exit, without running the layers whose answer has no say."""
+        exits = np.zeros((len(self._stages), len(sequences), len(self._scheme.labels)), np.float32)
         rows, given = np.arange(len(sequences)), sequences.ids
         for at, stage in enumerate(self._stages):
             answers, given = stage.run(sequences, given)
-            logits[rows] = found = answers if stage.pools else pooled(answers, sequences.lengths)
+            exits[at, rows] = found = answers if stage.pools else pooled(answers, sequences.lengths)
             if at < len(self._doubts):
-                if not (remains := self._doubts[at].remains(found)).any():
-                    break
-                tokens = remains.repeat(sequences.lengths)
-                sequences = Packed(sequences.ids[tokens], sequences.lengths[remains])
-                rows, given = rows[remains], given[tokens]
-        return logits
+                if not (remains := self._doubts[at].share(found)[:, 0] < 1).any():
+                    return first_sure(exits[: at + 1], self._doubts[:at])
+                if not remains.all():
+                    tokens = remains.repeat(sequences.lengths)
+                    sequences = Packed(sequences.ids[tokens], sequences.lengths[remains])
+                    rows, given = rows[remains], given[tokens]
+        return first_sure(exits, self._doubts)
 
 
 class _Stage:

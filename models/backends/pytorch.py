@@ -1,4 +1,4 @@
-"""The GPU back end: torch, with the weights resident in half precision. It runs on a CPU too."""
+"""The plain torch back end, in padded batches: for any network, on a GPU or a CPU."""
 
 from collections.abc import Sequence
 
@@ -27,20 +27,21 @@ class TorchBackend:
         self, bundle: Bundle, device: Device, threads: int, *, half: bool | None = None
     ) -> None:
         self._device = torch_device(device)
-        self._on_gpu = self._device.type == "cuda"
-        self._step = _GPU_WIDTH_STEP if self._on_gpu else _CPU_WIDTH_STEP
-        self._budget = _GPU_TOKEN_BUDGET if self._on_gpu else _CPU_TOKEN_BUDGET
+        self.is_on_gpu = self._device.type == "cuda"
+        self._step = _GPU_WIDTH_STEP if self.is_on_gpu else _CPU_WIDTH_STEP
+        self._budget = _GPU_TOKEN_BUDGET if self.is_on_gpu else _CPU_TOKEN_BUDGET
         torch.set_num_threads(threads)
-        precision = torch.float16 if half or (half is None and self._on_gpu) else torch.float32
+        precision = torch.float16 if half or (half is None and self.is_on_gpu) else torch.float32
         self.network = load_network(bundle).to(self._device, precision)
-        self._scheme = bundle.manifest.scheme
-        self._doubts = [Doubt(self._scheme, ranges) for ranges in bundle.manifest.doubts]
-        rows = 64 if self._on_gpu else 1
+        scheme = bundle.manifest.scheme
+        self.outputs = len(scheme.labels)
+        self.doubts = [Doubt(scheme, ranges) for ranges in bundle.manifest.doubts]
+        rows = 64 if self.is_on_gpu else 1
         self.logits(Packed.of([[0] * length for length in _WARM_UP_LENGTHS] * rows))
 
     @torch.inference_mode()
     def logits(self, sequences: Packed, on_progress: Progress = ignore) -> Logits:
-        logits = np.empty((len(sequences), len(self._scheme.labels)), np.float32)
+        logits = np.empty((len(sequences), self.outputs), np.float32)
         apart = sequences.sequences()
         batches = list(pack(apart, self._budget, step=self._step))
         # Nothing is read back until the end, so each batch is prepared while the last one runs.
@@ -50,7 +51,7 @@ class TorchBackend:
             on_progress()
         if results:
             exits = torch.cat(results, dim=1).float().cpu().numpy()
-            logits[np.concatenate(batches)] = first_sure(exits, self._doubts)
+            logits[np.concatenate(batches)] = first_sure(exits, self.doubts)
         return logits
 
     def salience(self, sequence: Packed) -> None:
@@ -75,7 +76,7 @@ class TorchBackend:
 
     def _upload(self, array: NDArray[np.generic]) -> Tensor:
         tensor = torch.from_numpy(array)
-        return tensor.pin_memory().to(self._device, non_blocking=True) if self._on_gpu else tensor
+        return tensor.pin_memory().to(self._device, non_blocking=True) if self.is_on_gpu else tensor
 
     def gpu_memory_bytes(self) -> int:
-        return torch.cuda.memory_reserved(self._device) if self._on_gpu else 0
+        return torch.cuda.memory_reserved(self._device) if self.is_on_gpu else 0

@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Final
 
 from tactful.errors import BundleError
-from tactful.models.bundles.manifest import Manifest
+from tactful.models.bundles.manifest import Base, Manifest
 from tactful.models.format1.manifest import Manifest as FirstManifest
 from tactful.models.stored import read_stored
 from tactful.normalizers import profiles, version2
 
 DEFAULT_FOLDER: Final = Path(__file__).parents[1] / "default"
+# The models in the package, by the names that --model knows them by.
+SHIPPED: Final = {"large": DEFAULT_FOLDER.with_name("large")}
 
 MANIFEST: Final = "manifest.json"
 CARD: Final = "README.md"
@@ -32,20 +34,15 @@ class Bundle:
     manifest: Manifest
     # The manifest as it is stored, if that is in format 1.
     format1: FirstManifest | None = None
+    # Holds the files of `manifest.base`. With none, they come from Hugging Face.
+    base_folder: Path | None = None
 
     @classmethod
     def open(cls, model: str | Path | None = None) -> "Bundle":
-        """`model` is a folder, `owner/name[@revision]` on Hugging Face, or None for the default."""
-        folder = _locate(model)
-        bundle = _read_manifest(folder)
+        """`model` is a folder, `large`, a Hugging Face `owner/name[@revision]`, or None."""
+        bundle = _read_manifest(_locate(model))
         for name, expected in bundle.manifest.checksums.items():
-            if not (folder / name).is_file():
-                raise BundleError(f"{folder} lacks {name}. Copy the whole model folder again.")
-            if checksum(folder / name) != expected:
-                raise BundleError(
-                    f"{folder / name} does not match its checksum in {MANIFEST}: "
-                    "it is damaged or from another model. Copy the whole model folder again."
-                )
+            _verify(bundle.folder / name, expected)
         return bundle
 
     @property
@@ -64,6 +61,9 @@ class Bundle:
 
     def file(self, name: str) -> Path:
         """The path of a file whose checksum has been verified."""
+        if (base := self.manifest.base) and name in base.checksums:
+            path = self.base_folder / name if self.base_folder else _download(base, name)
+            return _verify(path, base.checksums[name])
         if not self.has(name):
             raise BundleError(f"{self.folder / MANIFEST} has no checksum for {name}.")
         return self.folder / name
@@ -79,10 +79,36 @@ def checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def _verify(path: Path, expected: str) -> Path:
+    if not path.is_file():
+        raise BundleError(f"{path.parent} lacks {path.name}. Copy the whole model folder again.")
+    if checksum(path) != expected:
+        raise BundleError(
+            f"{path} does not match its checksum in {MANIFEST}: "
+            "it is damaged or from another model. Copy the whole model folder again."
+        )
+    return path
+
+
+def _download(base: Base, name: str) -> Path:
+    """Once, with a progress bar. A pinned file in the hub's cache needs no network."""
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(base.repository, name, revision=base.revision))
+    except Exception as error:  # The hub's client raises those of its HTTP library too.
+        raise BundleError(
+            f"Could not fetch {name} of {base.repository} from Hugging Face "
+            f"({type(error).__name__}). With no network, give --base-folder."
+        ) from None
+
+
 def _locate(model: str | Path | None) -> Path:
     if model is None:
         return DEFAULT_FOLDER
     folder = Path(model).expanduser()
+    if str(model) in SHIPPED and not (folder / MANIFEST).exists():
+        return SHIPPED[str(model)]
     hub = _HUB_ID.fullmatch(str(model))
     # `runs/typo` is a wrong path, not a stranger's model.
     if folder.exists() or folder.parent.is_dir() or hub is None:

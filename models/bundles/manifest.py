@@ -70,6 +70,17 @@ class NetworkSpec(Part):
         return self
 
 
+class Base(Part):
+    """The pre-trained encoder that an adapter changes. It is too large to ship with it."""
+
+    repository: str
+    revision: str
+    # Of the files that are taken from it.
+    checksums: dict[str, str]
+    model_type: str
+    pad_token_id: int
+
+
 class NormalizerSpec(Part):
     profile: profiles.Profile
     version: int = profiles.VERSION
@@ -87,6 +98,8 @@ class Manifest(Part):
     detection: DetectionSpec | None = None
     windows: Windows = Windows()
     network: NetworkSpec
+    # With one, the weights are a low-rank adapter and the exits.
+    base: Base | None = None
     # For each early exit, the log-odds between which a label is in doubt. A post leaves at the
     # first exit where none is. With no entries, every post runs the whole network.
     doubts: tuple[dict[str, tuple[float, float]], ...] = ()

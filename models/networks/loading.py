@@ -1,5 +1,6 @@
 """Rebuilds a model folder's network in torch."""
 
+from contextlib import nullcontext
 from pkgutil import resolve_name
 
 import torch
@@ -7,7 +8,7 @@ from torch import nn
 
 from tactful.errors import BundleError
 from tactful.models.bundles.folder import Bundle
-from tactful.models.bundles.weights import dequantize, load_weights
+from tactful.models.bundles.weights import float_weights
 
 # Each has `from_config`, `config`, and `forward(ids, mask)` giving a logit per label.
 _KINDS = {
@@ -24,7 +25,9 @@ def load_network(bundle: Bundle) -> nn.Module:
     if described.kind not in _KINDS:
         raise BundleError(f"{bundle.folder} has a kind of network that this release lacks.")
     kind = resolve_name(f"{__package__}.{_KINDS[described.kind]}")
-    network: nn.Module = kind.from_config(described.config)
-    weights = dequantize(load_weights(bundle))
-    network.load_state_dict({name: torch.from_numpy(weight) for name, weight in weights.items()})
+    weights = {name: torch.from_numpy(weight) for name, weight in float_weights(bundle)}
+    # Drawing half a billion random weights would take longer than reading the real ones.
+    with torch.device("meta") if bundle.manifest.base else nullcontext():
+        network: nn.Module = kind.from_config(described.config)
+    network.load_state_dict(weights, assign=True)
     return network.eval()

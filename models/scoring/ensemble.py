@@ -10,7 +10,8 @@ from tactful.labels import TARGET, TARGETING, Head, Scheme
 from tactful.models.bundles.manifest import Coverage, Manifest, Vote
 from tactful.models.clock import StageClock
 from tactful.models.format1.windows import LONGEST_WHOLE, windows
-from tactful.models.scoring.classifier import Classifier, Clean, Floats, may_reach
+from tactful.models.scoring.classifier import Classifier, Floats, may_reach
+from tactful.models.scoring.composite import Composite
 
 _TARGET_HEADS = (TARGETING, TARGET)
 
@@ -20,27 +21,13 @@ class Voter(NamedTuple):
     coverage: Coverage
 
 
-class Ensemble:
+class Ensemble(Composite):
     """A language's head is answered by the members that cover it. A lone answer stands as is."""
 
     def __init__(self, id: str, manifest: Manifest, voters: Sequence[Voter], vote: Vote) -> None:
-        self.id, self.manifest = id, manifest
+        super().__init__(id, manifest, [voter.classifier for voter in voters])
         self._voters, self._vote = voters, vote
         self._scheme = manifest.scheme
-        # Members that clean differently each get the text as it was written.
-        cleaners = {voter.classifier.clean for voter in voters}
-        self.clean: Clean = cleaners.pop() if len(cleaners) == 1 else str
-
-    @property
-    def cache_hits(self) -> int:
-        return sum(voter.classifier.cache_hits for voter in self._voters)
-
-    @property
-    def cache_misses(self) -> int:
-        return sum(voter.classifier.cache_misses for voter in self._voters)
-
-    def gpu_memory_bytes(self) -> int:
-        return max(voter.classifier.gpu_memory_bytes() for voter in self._voters)
 
     def normalize(self, text: str, language: str) -> str:
         """As the language's first member reads it. Each member uses its own normaliser."""
@@ -102,9 +89,6 @@ class Ensemble:
                 answer[rows, scheme.columns(head)] = np.where(covered, given, np.nan)
             cut[rows, scheme.column("OFF")] = [known[code].threshold for code in codes]
         return combine(scheme, answers, cuts, self._vote)
-
-    def _cleaned_for(self, member: Classifier, texts: Sequence[str]) -> Sequence[str]:
-        return texts if member.clean is self.clean else list(map(member.clean, texts))
 
     def _worst_part(self, text: str, language: str, clock: StageClock) -> str:
         """A member without task A cannot tell which part of a long post B and C are about."""

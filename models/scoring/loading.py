@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 
 from tactful.errors import BundleError
 from tactful.models import format1
@@ -21,11 +22,22 @@ from tactful.models.format1.classifier import BlendedClassifier
 from tactful.models.options import ModeratorOptions
 from tactful.models.scoring.classifier import Classifier, Clean
 from tactful.models.scoring.ensemble import Ensemble, Voter
+from tactful.models.scoring.escalation import MARGIN, Escalation
 from tactful.models.scoring.network_classifier import NetworkClassifier
 from tactful.normalizers import cleaning, version2
 
 # Takes cleaned texts and their declared languages.
 FindRoutes = Callable[[Sequence[str], Sequence[str | None]], list[Route]]
+
+
+def open_main_classifier(bundle: Bundle, options: ModeratorOptions) -> Classifier:
+    """That of `--model`, with `--escalate-to` behind it."""
+    first = open_classifier(bundle, options)
+    if options.escalate_to is None:
+        return first
+    second = open_classifier(Bundle.open(options.escalate_to), options)
+    id = joint_id(f"{first.manifest.name}.{second.manifest.name}", first.id, second.id, str(MARGIN))
+    return Escalation(id, first, second)
 
 
 def open_classifier(bundle: Bundle, options: ModeratorOptions) -> Classifier:
@@ -65,7 +77,7 @@ def _open(bundle: Bundle, options: ModeratorOptions) -> Classifier:
         )
     if bundle.format1:
         return BlendedClassifier(bundle, bundle.format1, options)
-    return NetworkClassifier(bundle, options)
+    return NetworkClassifier(replace(bundle, base_folder=options.base_folder), options)
 
 
 def _voters(members: Sequence[Member], options: ModeratorOptions) -> list[Voter]:

@@ -50,7 +50,7 @@ def with_exits(bundle: Bundle, groups: Sequence[Sequence[Example]], changes: flo
             may_convict = layers and label == "OFF"
             ranges[label] = (round(low - 0.005, 2), round(high, 2) if may_convict else _NEVER)
         doubts.append(ranges)
-        remaining &= Doubt(scheme, ranges).remains(logits)
+        remaining &= Doubt(scheme, ranges).share(logits)[:, 0] < 1
     return amended(bundle, doubts=tuple(doubts))
 
 
