@@ -1,4 +1,4 @@
-"""Any BERT-like network as an `ExitingEncoder`, which is the shape that the packed back end runs."""
+"""Any BERT-like network as an `ExitingEncoder`, the shape that the packed back end runs."""
 
 import torch
 from torch import Tensor, nn

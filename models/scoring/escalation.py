@@ -1,4 +1,4 @@
-"""A quick model, and a slow one that judges the posts which the first is unsure of or cannot read."""
+"""A quick model, and a slow one for the posts that the first is unsure of or cannot read."""
 
 from collections.abc import Sequence
 from typing import Final
