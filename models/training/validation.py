@@ -54,7 +54,7 @@ def calibrated(
         threshold = calibration.best_threshold(scores[own, scheme.column("OFF")])
         languages[code] = languages[code].model_copy(update={"threshold": threshold})
     categories = dict(manifest.categories)
-    for name in shared.keys() & scheme.categories:
+    for name in filter(shared.__contains__, scheme.categories):
         known = scores[[name in row.categories for row in rows], scheme.column(name)]
         categories[name] = calibration.best_category_threshold(known[~np.isnan(known)])
     return amended(bundle, languages=languages, categories=categories)
