@@ -119,6 +119,7 @@ def test_a_table_takes_the_same_field_flags(classify):
     flags = ["--text-field=title", "--text-field=body", "--only=kind=post", "--include-text"]
     code, out, errors = classify("a.csv", table, *flags)
     assert (code, pick(out, "id", "text")) == (0, [("3", "Hello\n\ngood morning to you")])
+    assert pick(out, "status") == [("truncated",)]
     assert errors == ["a.csv: --only skipped 1 records and left 1 posts"]
 
 

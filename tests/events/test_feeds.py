@@ -270,6 +270,12 @@ def test_a_record_that_lacks_some_of_the_text_says_so(event):
     assert [post.truncated for post in parse(event)] == [True]
 
 
+def test_a_named_field_is_cut_short_unless_it_is_the_long_form():
+    tweet = {"text": "cut…", "truncated": True, "extended_tweet": {"full_text": "cut no more"}}
+    assert parse(tweet, text_field="text")[0].truncated
+    assert not parse(tweet, text_field="extended_tweet.full_text")[0].truncated
+
+
 def test_every_text_field_is_judged_and_one_is_enough():
     fields = {"text_field": ["title", "body"]}
     assert parse({"title": "a", "body": "b"}, **fields) == [Post("a\n\nb")]

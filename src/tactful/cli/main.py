@@ -5,6 +5,7 @@ Only the chosen one is imported.
 """
 
 import errno
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -37,7 +38,7 @@ _WRITE_FAILURES = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    _replace_closed_outputs()
+    _prepare_outputs()
     try:
         code = _run(list(sys.argv[1:] if argv is None else argv))
         sys.stdout.flush()
@@ -63,12 +64,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     return code
 
 
-def _replace_closed_outputs() -> None:
-    """Python makes them None, so that `print` would drop results, and send errors to stdout."""
+def _prepare_outputs() -> None:
+    # A closed one is None, so `print` would drop results, and send errors to standard output.
     if sys.stdout is None:
         sys.stdout = os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")  # Each write fails.
     if sys.stderr is None:
         sys.stderr = os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # The locale may lack a post's letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def _discard_output() -> None:

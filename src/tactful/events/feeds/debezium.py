@@ -5,7 +5,7 @@ from typing import Final
 from tactful.events.decoding import Event, as_event
 from tactful.events.outcomes import Skip
 
-# What stands in for a long PostgreSQL or Oracle column that an update did not touch.
+# What stands in for a long PostgreSQL column that an update did not touch.
 UNAVAILABLE_VALUE: Final = "__debezium_unavailable_value"
 _WITHOUT_A_ROW: Final = {"d": Skip("delete"), "t": Skip("notice"), "m": Skip("notice")}
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any, Final
 
 from tactful.events.decoding import Event
-from tactful.events.drafts import Draft, Reading, join_texts
+from tactful.events.drafts import Draft, Reading, join_texts, object_at
 from tactful.events.feeds.debezium import UNAVAILABLE_VALUE
 from tactful.events.outcomes import Skip, UnreadableError
 
@@ -68,9 +68,12 @@ def _walk(value: Any, steps: list[str]) -> object:
 
 
 def _is_cut_short(text: object, event: Event) -> bool:
+    if not isinstance(text, str):
+        return False
     if event.get("truncated", event.get("Truncated")) is True:
-        return "extended_tweet" not in event
-    return isinstance(text, str) and UNAVAILABLE_VALUE in text
+        whole = object_at(event, "extended_tweet").get("full_text")  # --text-field may name it.
+        return not (isinstance(whole, str) and whole in text)
+    return UNAVAILABLE_VALUE in text
 
 
 def _language(event: Event) -> object:
