@@ -74,6 +74,9 @@ class Verdict:
     source: Source | None = None
     # Left out of the JSON unless an option asks for them.
     action: Action | UnsetType = UNSET
+    policy: str | UnsetType = field(default=UNSET, kw_only=True)
+    # The denied term that made the post OFF, or an allowed one that a NOT post was judged without.
+    term: str | UnsetType = field(default=UNSET, kw_only=True)
     spans: list[Span] | UnsetType = UNSET
     text: str | UnsetType = UNSET
     fields: dict[str, Any] | UnsetType = UNSET

@@ -1,25 +1,21 @@
-"""Turns a user's labels and targets into a policy, and an account of how well it will do."""
+"""Fits each language's and each category's thresholds to a user's labels and targets."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, Field, model_validator
 
+from tactful.labels import SELF_HARM
 from tactful.models.datasets.examples import Example
 from tactful.models.datasets.splits import split_key
-from tactful.models.evaluation.calibration.thresholds import (
-    FEWEST_OF_EACH_LABEL,
-    Fit,
-    Measure,
-    Sample,
-    fit_threshold,
-)
-from tactful.models.evaluation.tables import Table, interval
-from tactful.models.policy.file import FORMAT_VERSION, Policy, Rule
+from tactful.models.evaluation.calibration.thresholds import Fit, Measure, Sample, fit_threshold
+from tactful.models.policy.file import CategoryRule, Rule
 from tactful.posts import Verdict
+
+AnyRule = TypeVar("AnyRule", Rule, CategoryRule)
 
 
 class Targets(BaseModel):
@@ -45,134 +41,119 @@ class Targets(BaseModel):
     )
 
     @property
+    def wanted(self) -> dict[Measure, float]:
+        """Precision first."""
+        both: dict[Measure, float | None] = {"precision": self.precision, "recall": self.recall}
+        return {measure: target for measure, target in both.items() if target}
+
+    @property
     def wants_actions(self) -> bool:
-        return self.precision is not None and self.recall is not None
+        return len(self.wanted) == 2
 
     @model_validator(mode="after")
     def _check_any(self) -> Self:
-        if self.precision is None and self.recall is None:
+        if not self.wanted:
             raise ValueError("give --precision, --recall or both, such as --precision 0.95")
         return self
 
 
 @dataclass(frozen=True)
-class LanguageFit:
-    """`rule` is None where no target could be fitted, and the model's own threshold stays."""
+class Fitted(Generic[AnyRule]):
+    """One language's or category's results. `rule` is None where no target could be fitted."""
 
     rows: int
     offensive: int
     fits: list[Fit]
-    rule: Rule | None
+    rule: AnyRule | None
 
 
 @dataclass(frozen=True)
 class Calibration:
     targets: Targets
-    languages: dict[str, LanguageFit]
-    without_rows: list[str]
+    languages: dict[str, Fitted[Rule]]
+    categories: dict[str, Fitted[CategoryRule]]
     not_judged: int
     copies: int
 
-    def policy(self) -> Policy | None:
-        """None if nothing was fitted, or if actions were wanted and nothing could be blocked."""
-        rules = {code: each.rule for code, each in self.languages.items() if each.rule}
-        can_block = any(rule.block is not None for rule in rules.values())
-        if not rules or (self.targets.wants_actions and not can_block):
-            return None
-        wanted = self.targets.model_dump(include=set(Targets.model_fields), exclude_none=True)
-        return Policy(format_version=FORMAT_VERSION, languages=rules, fitted_for=wanted)
 
-    def table(self) -> Table:
-        header = ["Target", "Rows", "OFF", "Threshold", "Precision (95%)", "Recall (95%)"]
-        rows = [
-            [
-                f"{code} {fit.measure} {fit.target:g}",
-                f"{each.rows:,}",
-                f"{each.offensive:,}",
-                fit.outcome.replace("_", " ") if fit.threshold is None else f"{fit.threshold:g}",
-                interval(fit.precision),
-                interval(fit.recall),
-            ]
-            for code, each in self.languages.items()
-            for fit in each.fits
-        ]
-        return Table("Thresholds, and held-out results in percent", header, rows, [*self._notes()])
-
-    def _notes(self) -> Iterator[str]:
-        if live_share := self.targets.live_share:
-            yield f"Precision is corrected for a feed in which {100 * live_share:g}% is OFF."
-        for code, each in self.languages.items():
-            for problem in dict.fromkeys(filter(None, map(_problem, each.fits))):
-                yield f"{code}: {problem}"
-        unfitted = [code for code, each in self.languages.items() if not each.rule]
-        if kept := sorted(unfitted + self.without_rows):
-            yield f"The model's own threshold stays for {', '.join(kept)}."
-        if self.targets.wants_actions:
-            yield "A language without a precision threshold is never blocked."
-        if self.not_judged:
-            yield f"Rows that could not be judged, and were left out: {self.not_judged:,}."
-        if self.copies:
-            yield f"Rows that repeat an earlier one, and were left out: {self.copies:,}."
+class _Scored(NamedTuple):
+    row: Example
+    verdict: Verdict
 
 
 def fit_policy(
     rows: Sequence[Example],
     verdicts: Sequence[Verdict],
     served: Mapping[str, Rule],
+    categories: Collection[str],
     targets: Targets,
 ) -> Calibration:
-    """Rows count under the language that they were scored as, since its threshold will apply."""
-    scored: dict[str, list[tuple[float, bool]]] = {}
-    seen = set()
-    not_judged = copies = 0
-    for row, verdict in zip(rows, verdicts, strict=True):
-        if (score := verdict.scores["OFF"]) is None or verdict.language is None:
-            not_judged += 1
-        elif (key := (split_key(row.text), row.a)) in seen:
-            copies += 1  # It would narrow the intervals without being new evidence.
-        else:
-            seen.add(key)
-            scored.setdefault(verdict.language, []).append((score, row.a == "OFF"))
+    """Rows count under the language that they were scored as, since its threshold will apply.
 
-    wanted: dict[Measure, float | None] = {"precision": targets.precision, "recall": targets.recall}
-    languages = {}
-    for code, own in sorted(scored.items()):
-        sample = Sample(*map(np.array, zip(*own, strict=True)))
-        fits = [
-            fit_threshold(sample, measure, target, targets.live_share)
-            for measure, target in wanted.items()
-            if target
+    A category has one rule for all languages, so it is fitted on all rows that are labelled for it.
+    """
+    judged = [_Scored(*pair) for pair in zip(rows, verdicts, strict=True) if pair[1].offense]
+    distinct = _without_copies(judged)
+    by_language = {
+        code: [one for one in distinct if one.row.a and one.verdict.language == code]
+        for code in sorted(served)
+    }
+    by_category = {
+        name: [
+            one
+            for one in distinct
+            if name in one.row.categories and name in (one.verdict.categories or ())
         ]
-        rule = _rule(served[code], [fit.threshold for fit in fits])
-        languages[code] = LanguageFit(len(own), int(sample.offensive.sum()), fits, rule)
-    without_rows = sorted(served.keys() - languages.keys())
-    return Calibration(targets, languages, without_rows, not_judged, copies)
+        for name in categories
+    }
+    return Calibration(
+        targets,
+        {c: _fit_language(own, served[c], targets) for c, own in by_language.items() if own},
+        {name: _fit_category(own, name, targets) for name, own in by_category.items() if own},
+        not_judged=len(rows) - len(judged),
+        copies=len(judged) - len(distinct),
+    )
 
 
-def _rule(own: Rule, thresholds: Sequence[float | None]) -> Rule | None:
-    """`thresholds` is one target's, or those for precision and for recall."""
-    if all(threshold is None for threshold in thresholds):
-        return None
-    threshold = own.threshold if thresholds[-1] is None else thresholds[-1]
-    block = thresholds[0] if len(thresholds) == 2 else None
-    # Where blocking alone finds enough, nothing is left to review.
-    threshold = threshold if block is None else min(threshold, block)
-    return Rule(model=own.model, threshold=threshold, block=block)
+def _without_copies(scored: Iterable[_Scored]) -> list[_Scored]:
+    """A copy would narrow the intervals without being new evidence."""
+    firsts: dict[object, _Scored] = {}
+    for one in scored:
+        labels = (one.row.a, *sorted(one.row.categories.items()))
+        firsts.setdefault((split_key(one.row.text), labels), one)
+    return list(firsts.values())
 
 
-def _problem(fit: Fit) -> str | None:
-    if fit.in_reach is None:
-        return (
-            f"the data is too thin. It takes at least {FEWEST_OF_EACH_LABEL} different rows of "
-            "each label, and a few hundred for a tight interval."
-        )
-    wanted = f"{fit.measure} {fit.target:g}"
-    offer = f"These rows support up to {math.floor(100 * fit.in_reach) / 100:g}."
-    if fit.outcome == "too_thin":
-        return f"the data is too thin to assure {wanted}; label more rows. {offer}"
-    if fit.outcome == "out_of_reach":
-        return f"{wanted} is out of reach for this model. {offer}"
-    held_out = fit.precision if fit.measure == "precision" else fit.recall
-    if held_out is None or held_out.value < fit.target:
-        return f"{wanted} was met in fitting but missed on held-out rows; label more rows."
-    return None
+def _fit_language(scored: list[_Scored], own: Rule, targets: Targets) -> Fitted[Rule]:
+    scores = np.array([verdict.scores["OFF"] for _, verdict in scored])
+    sample = Sample(scores, np.array([row.a == "OFF" for row, _ in scored]))
+    fits = [fit_threshold(sample, *wanted, targets.live_share) for wanted in targets.wanted.items()]
+    lower, block = _thresholds(fits)
+    if lower is None and block is not None:
+        lower = min(own.threshold, block)
+    rule = None if lower is None else Rule(model=own.model, threshold=lower, block=block)
+    return Fitted(len(scored), int(sample.positive.sum()), fits, rule)
+
+
+def _fit_category(scored: list[_Scored], name: str, targets: Targets) -> Fitted[CategoryRule]:
+    scores = np.array([(verdict.categories or {})[name] for _, verdict in scored])
+    sample = Sample(scores, np.array([row.categories[name] >= 0.5 for row, _ in scored]))
+    wanted, live_share = list(targets.wanted.items()), targets.live_share
+    if name in SELF_HARM.labels:
+        # It is never blocked, and the share of OFF posts says nothing of how common it is.
+        wanted, live_share = wanted[-1:], None
+    offensive = sample.positive | np.array([row.a == "OFF" for row, _ in scored])
+    fits = [fit_threshold(sample, *each, live_share, offensive) for each in wanted]
+    review, block = _thresholds(fits)
+    [(model, _)] = Counter(verdict.model for _, verdict in scored).most_common(1)
+    fitted = review is not None or block is not None
+    rule = CategoryRule(model=model, review=review, block=block) if fitted else None
+    return Fitted(len(scored), int(sample.positive.sum()), fits, rule)
+
+
+def _thresholds(fits: list[Fit]) -> tuple[float | None, float | None]:
+    """To flag and to block, from one target's fit or from those for precision and for recall."""
+    lower, block = fits[-1].threshold, fits[0].threshold if len(fits) == 2 else None
+    if lower is not None and block is not None:
+        lower = min(lower, block)  # Where blocking alone finds enough, nothing is left to review.
+    return lower, block

@@ -21,10 +21,10 @@ _FEWEST_FLAGGED = 10
 
 
 class Sample(NamedTuple):
-    """One language's scored rows, each of a different post."""
+    """Scored rows, each of a different post, and whether each has the label that is fitted."""
 
     scores: Floats
-    offensive: Flags
+    positive: Flags
 
 
 @dataclass(frozen=True)
@@ -47,48 +47,55 @@ class _Choice(NamedTuple):
 
 
 def fit_threshold(
-    sample: Sample, measure: Measure, target: float, live_share: float | None = None
+    sample: Sample,
+    measure: Measure,
+    target: float,
+    live_share: float | None = None,
+    offensive: Flags | None = None,
 ) -> Fit:
-    """With `live_share`, precision is what a feed with that share of OFF posts would see."""
-    scores, offensive = sample
-    positives, negatives = int(offensive.sum()), int((~offensive).sum())
-    if min(positives, negatives) < FEWEST_OF_EACH_LABEL:
+    """With `live_share`, precision is what a feed with that share of OFF posts would see.
+
+    `offensive` says which rows are OFF, where the label that is fitted is only one kind of it.
+    """
+    scores, positive = sample
+    if min(positive.sum(), (~positive).sum()) < FEWEST_OF_EACH_LABEL:
         return Fit(measure, target, "too_thin")
-    # How many of the feed's harmless posts each harmless row stands for, for each OFF one.
-    weight = (1 - live_share) / live_share * positives / negatives if live_share else 1.0
-    choice = _choose(scores, offensive, measure, target, weight)
+    weights = _live_weights(positive if offensive is None else offensive, live_share)
+    choice = _choose(scores, positive, measure, target, weights)
     if choice.outcome != "fitted":
         return Fit(measure, target, choice.outcome, in_reach=choice.in_reach)
 
     flagged = np.zeros(len(scores), np.bool_)
     # Each label's rows are dealt out in turn, so that every fold has both.
-    folds = np.where(offensive, offensive.cumsum(), (~offensive).cumsum()) % _FOLDS
+    folds = np.where(positive, positive.cumsum(), (~positive).cumsum()) % _FOLDS
     for fold in range(_FOLDS):
         seen = folds != fold
-        threshold = _choose(scores[seen], offensive[seen], measure, target, weight).threshold
-        flagged[~seen] = scores[~seen] >= threshold
+        chosen = _choose(scores[seen], positive[seen], measure, target, weights[seen])
+        flagged[~seen] = scores[~seen] >= chosen.threshold
     finally_flagged = scores >= choice.threshold
-    if precision := _estimate(offensive[flagged], offensive[finally_flagged]):
+    if precision := _estimate(positive[flagged], positive[finally_flagged]):
+        weight = _false_alarm_weights(scores, positive, weights, np.array([choice.threshold]))
         ends = np.array([precision.value, precision.low, precision.high])
         precision = Estimate(*_live_precision(ends, weight).tolist())
-    recall = _estimate(flagged[offensive], finally_flagged[offensive])
+    recall = _estimate(flagged[positive], finally_flagged[positive])
     return Fit(measure, target, "fitted", choice.threshold, precision, recall, choice.in_reach)
 
 
 def _choose(
-    scores: Floats, offensive: Flags, measure: Measure, target: float, weight: float
+    scores: Floats, positive: Flags, measure: Measure, target: float, weights: Floats
 ) -> _Choice:
     """The best threshold that meets the target; failing that, the one that comes closest."""
-    levels, right, flagged = counts_by_threshold(scores, offensive)
+    levels, right, flagged = counts_by_threshold(scores, positive)
     # Halfway to the next score down, so that a new post just like a flagged one is flagged too.
     thresholds = ((levels + np.append(levels[1:], levels[-1])) / 2).round(5)
-    # A step down that finds no more OFF posts only adds false alarms.
+    # A step down that finds no more of the label only adds false alarms.
     useful = np.diff(right, prepend=0) > 0
     thresholds, right, flagged = thresholds[useful], right[useful], flagged[useful]
 
     if measure == "recall":
         assured, seems_in_reach = wilson_bound(right, right[-1], -_MARGIN), True
     else:
+        weight = _false_alarm_weights(scores, positive, weights, thresholds)
         assured = _live_precision(wilson_bound(right, flagged, -_MARGIN), weight)
         seen = _live_precision(right / flagged, weight)
         seems_in_reach = bool((seen[flagged >= _FEWEST_FLAGGED] >= target).any())
@@ -112,5 +119,23 @@ def _estimate(held_out: Flags, fitted: Flags) -> Estimate | None:
     return Estimate(unseen.value, min(unseen.low, seen.low), max(unseen.high, seen.high))
 
 
-def _live_precision(precision: Floats, weight: float) -> Floats:
+def _live_weights(offensive: Flags, live_share: float | None) -> Floats:
+    """How many of the feed's posts each row stands for, where an OFF row stands for one."""
+    if not live_share or offensive.all():
+        return np.ones(len(offensive))
+    harmless = (1 - live_share) / live_share * offensive.sum() / (~offensive).sum()
+    return np.where(offensive, 1.0, harmless)
+
+
+def _false_alarm_weights(
+    scores: Floats, positive: Flags, weights: Floats, thresholds: Floats
+) -> Floats:
+    """Their mean at each threshold. One more of the heaviest kind counts, as few may be seen."""
+    falling = np.argsort(-scores[~positive])
+    totals = np.append(weights[~positive].max(), weights[~positive][falling]).cumsum()
+    counts = np.searchsorted(-scores[~positive][falling], -thresholds, side="right")
+    return np.asarray(totals[counts] / (counts + 1))
+
+
+def _live_precision(precision: Floats, weight: Floats) -> Floats:
     return precision / (precision + weight * (1 - precision))

@@ -64,3 +64,14 @@ def test_even_perfect_scores_cannot_assure_a_target_on_few_rows(rows, target, me
 def test_rows_with_one_score_are_not_split_in_the_targets_favour():
     sample = Sample(np.full(200, 0.9), np.arange(200) < 100)
     assert fit_threshold(sample, "precision", 0.9).outcome == "out_of_reach"
+
+
+def test_a_cleaner_feed_multiplies_only_a_categorys_false_alarms_on_harmless_posts():
+    """Here every false alarm is an OFF post of another kind, and those grow no commoner."""
+    scores, threats = draw(2000)
+    sample = Sample(np.append(scores, np.zeros(2000)), np.append(threats, np.zeros(2000, bool)))
+    plain = fit_threshold(sample, "precision", 0.8).threshold
+    offensive = np.arange(4000) < 2000
+    corrected = fit_threshold(sample, "precision", 0.8, 0.1, offensive).threshold
+    assert plain <= corrected < plain + 0.03
+    assert fit_threshold(sample, "precision", 0.8, 0.1 * 0.3).threshold > plain + 0.1

@@ -46,9 +46,7 @@ def test_a_shadow_sees_every_post_and_leaves_the_live_topics_alone(kafka, topics
     assert kafka.count(topics.dead_letter_topic) == kafka.count(shadowed.dead_letter_topic) == 1
 
 
-def test_a_rollback_goes_on_where_the_bad_release_stopped(
-    kafka, topics, serve, candidate, model_id
-):
+def test_a_rollback_goes_on_where_the_bad_release_stopped(kafka, topics, serve, candidate):
     during = kafka.send_posts(topics.input_topic, 20, "during")
     bad = serve(topics, **candidate)
     kafka.wait_until_caught_up(topics, bad)
@@ -56,7 +54,7 @@ def test_a_rollback_goes_on_where_the_bad_release_stopped(
     after = kafka.send_posts(topics.input_topic, 20, "after")
     kafka.wait_until_caught_up(topics, serve(topics))
 
-    bad_id = Bundle.open(candidate["model"]).id
+    bad_id, model_id = Bundle.open(candidate["model"]).id, Bundle.open().id
     assert sorted((v["id"], v["model"], v["offense"]) for v in kafka.verdicts(topics)) == sorted(
         [*((id, bad_id, "OFF") for id in during), *((id, model_id, "NOT") for id in after)]
     )
