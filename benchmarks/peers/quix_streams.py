@@ -8,6 +8,7 @@ import sys
 from quixstreams import Application
 
 brokers, input_topic, output_topic, group = sys.argv[1:]
+CATEGORIES = dict.fromkeys(("insult", "profanity", "threat", "hate", "sexual", "self_harm"), 0.0123)
 app = Application(
     brokers,
     consumer_group=group,
@@ -27,6 +28,8 @@ def verdict(post):
         "targeting": None,
         "target": None,
         "scores": {"OFF": 0.0312, "TIN": None, "IND": None, "GRP": None, "OTH": None},
+        "categories": CATEGORIES.copy(),
+        "flags": [],
         "model": "stand-in@0",
         # Constants, which spares it a look-up that the worker makes.
         "source": {"topic": input_topic, "partition": 0, "offset": 123456},

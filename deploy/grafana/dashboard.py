@@ -26,7 +26,9 @@ _SOURCE: Final = common.DataSourceRef(type_val="prometheus", uid="${datasource}"
 
 
 def series(metric: str, *matchers: str) -> str:
-    return f"tactful_{metric}{{" + ", ".join(['job="$job"', *matchers]) + "}"
+    # The server is a job of its own, and its row shows it beside any group of workers.
+    job = 'job="$server_job"' if metric.startswith("http_") else 'job="$job"'
+    return f"tactful_{metric}{{" + ", ".join([job, *matchers]) + "}"
 
 
 def rate(metric: str, *matchers: str, by: str = "") -> str:
@@ -68,6 +70,15 @@ def figure(title: str, meaning: str, expression: str, legend: str = "") -> stat.
     )
 
 
+def versions(kind: str) -> stat.Panel:
+    return figure(
+        f"{kind.capitalize()} version",
+        f"Instances on each {kind}. There are two only during a roll-out.",
+        f"count by ({kind}) ({series(f'{kind}_info')})",
+        "{{" + kind + "}}",
+    ).text_mode(common.BigValueTextMode.VALUE_AND_NAME)
+
+
 def score_heatmap() -> heatmap.Panel:
     buckets = rate("off_score_bucket", 'language="$language"', by="le")
     colors = heatmap.HeatmapColorOptions().mode(HeatmapColorMode.SCHEME).scheme("Oranges")
@@ -93,11 +104,12 @@ def rows() -> dict[str, list[timeseries.Panel | stat.Panel | heatmap.Panel]]:
     lag = f"max by (partition) ({series('consumer_lag_records')})"
     posts, scored = rate("posts_total"), 'status="scored"'
     latency = rate("latency_seconds_bucket", by="le")
+    request_time = rate("http_request_seconds_bucket", by="api, le")
     batch = f"{rate('batch_size_posts_sum')} / {rate('batch_size_posts_count')}"
     hits = rate("cache_hits_total")
     return {
         "Now": [
-            figure("Posts a second", "Verdicts that the broker has confirmed.", posts),
+            figure("Posts a second", "Verdicts delivered.", posts),
             figure("Lag", "Input records that the group has not committed.", f"sum({lag})"),
             figure("Workers", "Workers with a model loaded.", f"count({series('model_info')})"),
             figure(
@@ -105,14 +117,8 @@ def rows() -> dict[str, list[timeseries.Panel | stat.Panel | heatmap.Panel]]:
                 "It should equal the input topic's number of partitions.",
                 f"sum({series('assigned_partitions')})",
             ),
-            figure(
-                "Model version",
-                "Workers on each model. There are two models only during a roll-out.",
-                f"count by (model) ({series('model_info')})",
-                "{{model}}",
-            )
-            .text_mode(common.BigValueTextMode.VALUE_AND_NAME)
-            .span(8),
+            versions("model"),
+            versions("policy"),
         ],
         "Flow": [
             graph(
@@ -171,14 +177,34 @@ def rows() -> dict[str, list[timeseries.Panel | stat.Panel | heatmap.Panel]]:
                 },
             ).max_data_points(60),
             graph(
-                "Unsupported and empty share",
-                "Posts that got a verdict without a label. Nobody has judged these.",
+                "Unjudged share",
+                "Posts with no label: an unsupported language, cut short by the source, or empty.",
                 "percentunit",
                 {
                     "{{status}}": rate("posts_total", 'status!="scored"', by="status")
                     + f" / scalar({posts})"
                 },
             ).max_data_points(60),
+            graph(
+                "Flags by category",
+                "Posts a second at or over a category's threshold. A post can have several.",
+                "short",
+                {"{{category}}": rate("flags_total", by="category")},
+            ),
+            stacked(
+                graph(
+                    "Actions",
+                    "Posts a second that the policy allows, sends to review or blocks.",
+                    "short",
+                    {"{{action}}": rate("actions_total", by="action")},
+                )
+            ),
+            graph(
+                "Broken policy",
+                "1 while an instance cannot use its policy file, and keeps the policy before it.",
+                "short",
+                {"{{instance}}": series("policy_broken")},
+            ),
             score_heatmap(),
         ],
         "Faults": [
@@ -187,13 +213,13 @@ def rows() -> dict[str, list[timeseries.Panel | stat.Panel | heatmap.Panel]]:
                 "Records a second that could not be read.",
                 "short",
                 {"{{reason}}": rate("dead_letters_total", by="reason")},
-            ),
+            ).span(6),
             graph(
                 "Skips by reason",
-                "Records a second that hold no post.",
+                "Records a second that hold no post, or that --only leaves out.",
                 "short",
                 {"{{reason}}": rate("skips_total", by="reason")},
-            ),
+            ).span(6),
             graph(
                 "Rebalances and refused commits",
                 "Each a minute. After a refused commit, some posts are labelled twice.",
@@ -202,7 +228,48 @@ def rows() -> dict[str, list[timeseries.Panel | stat.Panel | heatmap.Panel]]:
                     "rebalances": f"60 * {rate('rebalances_total')}",
                     "refused commits": f"60 * {rate('commit_failures_total')}",
                 },
-            ),
+            ).span(6),
+            graph(
+                "Expired records and rewinds",
+                "Input that Kafka deleted unread, and partitions read again, since each start.",
+                "short",
+                {
+                    "expired": f"sum({series('expired_records_total')})",
+                    "rewinds": f"sum({series('rewinds_total')})",
+                },
+            ).span(6),
+        ],
+        "HTTP server": [
+            graph(
+                "Requests by API",
+                "Requests answered a second.",
+                "short",
+                {"{{api}}": rate("http_requests_total", by="api")},
+            ).span(6),
+            graph(
+                "Refusals and errors",
+                "Answers other than 200, a second. 429 means that the queue was full.",
+                "short",
+                {"{{code}}": rate("http_requests_total", 'code!="200"', by="code")},
+            ).span(6),
+            graph(
+                "Request time",
+                "From a request's last byte to its answer.",
+                "s",
+                {
+                    f"p{p} {{{{api}}}}": f"histogram_quantile({p / 100}, {request_time})"
+                    for p in (50, 99)
+                },
+            ).span(6),
+            graph(
+                "Connections and queue",
+                "Open connections, and requests that wait for the model.",
+                "short",
+                {
+                    "connections": f"sum({series('http_connections')})",
+                    "queued requests": f"sum({series('http_queue_requests')})",
+                },
+            ).span(6),
         ],
         "Resources": [
             graph(
@@ -233,9 +300,9 @@ def rows() -> dict[str, list[timeseries.Panel | stat.Panel | heatmap.Panel]]:
     }
 
 
-def label_variable(label: str, source: str) -> dashboard.QueryVariable:
+def label_variable(name: str, label: str, source: str) -> dashboard.QueryVariable:
     return (
-        dashboard.QueryVariable(label)
+        dashboard.QueryVariable(name)
         .datasource(_SOURCE)
         .query(f"label_values({source}, {label})")
         .refresh(VariableRefresh.ON_TIME_RANGE_CHANGED)
@@ -252,9 +319,10 @@ def render() -> str:
         .refresh("10s")
         .tooltip(DashboardCursorSync.CROSSHAIR)
         .with_variable(dashboard.DatasourceVariable("datasource").type("prometheus"))
-        .with_variable(label_variable("job", "tactful_model_info"))
+        .with_variable(label_variable("job", "job", "tactful_model_info"))
+        .with_variable(label_variable("server_job", "job", "tactful_http_connections"))
         .with_variable(
-            label_variable("language", series("off_score_count", 'language!="other"'))
+            label_variable("language", "language", series("off_score_count", 'language!="other"'))
             .multi(True)
             .include_all(True)
             .current(VariableOption(text="All", value="$__all"))

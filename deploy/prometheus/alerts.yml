@@ -1,4 +1,5 @@
-# The workers of one consumer group share a `job` label; its value does not matter.
+# The workers of one consumer group share a `job` label, and so do the servers behind one address.
+# Its value does not matter.
 groups:
   - name: tactful-flow
     rules:
@@ -7,13 +8,14 @@ groups:
         expr: sum by (job) (max by (job, partition) (max_over_time(tactful_consumer_lag_records[1m])))
 
       # A worker that is gone exports nothing, so the jobs of the last day stand in for it.
+      # With no such job, there should be a worker unless this is a site with only servers.
       - alert: TactfulDown
         expr: |
           (
             group by (job) (last_over_time(tactful_assigned_partitions[1d]))
             unless sum by (job) (tactful_assigned_partitions) > 0
           )
-          or on () absent(tactful_assigned_partitions)
+          or on () (absent(tactful_assigned_partitions) and absent(tactful_http_connections))
         for: 3m
         labels: {severity: critical}
         annotations:
@@ -54,13 +56,24 @@ groups:
             and the lag will not clear within an hour.
           runbook: docs/operations.md#tactfulfallingbehind
 
+      # The count usually jumps before a new process is first scraped, which `increase` misses.
+      - alert: TactfulRecordsExpired
+        expr: |
+          sum by (job) (increase(tactful_expired_records_total[15m])) > 0
+          or sum by (job) (tactful_expired_records_total unless tactful_expired_records_total offset 15m) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: Kafka deleted posts before they were labelled.
+          runbook: docs/operations.md#tactfulrecordsexpired
+
   - name: tactful-dead-letters
     rules:
       # Absent below ten dead letters: a share of a handful of records means nothing.
+      # Skips are left out, or the other events of a shared topic would hide a flood.
       - record: job:tactful_dead_letters:share10m
         expr: |
           (sum by (job) (increase(tactful_dead_letters_total[10m])) >= 10)
-          / sum by (job) (increase(tactful_records_total[10m]))
+          / (sum by (job) (increase(tactful_records_total[10m])) - sum by (job) (increase(tactful_skips_total[10m])))
 
       - alert: TactfulDeadLetters
         expr: job:tactful_dead_letters:share10m > 0.01 <= 0.25
@@ -77,6 +90,54 @@ groups:
         annotations:
           summary: "{{ $value | humanizePercentage }} of records are dead letters."
           runbook: docs/operations.md#tactfuldeadletterflood
+
+  - name: tactful-policy
+    rules:
+      - alert: TactfulPolicyBroken
+        expr: max by (job) (tactful_policy_broken) > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: The policy file cannot be used, so the policy before it is still in force.
+          runbook: docs/operations.md#tactfulpolicybroken
+
+  - name: tactful-server
+    rules:
+      - alert: TactfulServerDown
+        expr: |
+          group by (job) (last_over_time(tactful_http_connections[1d]))
+          unless group by (job) (tactful_http_connections)
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: No server is up, so no post is being checked.
+          runbook: docs/operations.md#tactfulserverdown
+
+      - alert: TactfulServerErrors
+        expr: sum by (job) (rate(tactful_http_requests_total{code=~"5.."}[2m])) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The server keeps failing requests.
+          runbook: docs/operations.md#tactfulservererrors
+
+      - alert: TactfulServerOverloaded
+        expr: |
+          sum by (job) (rate(tactful_http_requests_total{code="429"}[2m]))
+          / sum by (job) (rate(tactful_http_requests_total[2m])) > 0.01
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of requests are refused with 429."
+          runbook: docs/operations.md#tactfulserveroverloaded
+
+      - alert: TactfulServerSlow
+        expr: histogram_quantile(0.99, sum by (job, le) (rate(tactful_http_request_seconds_bucket[5m]))) > 0.25
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: One request in a hundred takes over 250 ms.
+          runbook: docs/operations.md#tactfulserverslow
 
   - name: tactful-labels
     interval: 1m

@@ -11,6 +11,9 @@ tests:
       - {series: 'tactful_consumer_lag_records{job="t", instance="busy", partition="0"}', values: 5000x30}
       - {series: 'tactful_records_total{job="t", instance="busy"}', values: 0+300000x30}
       - {series: 'tactful_dead_letters_total{job="t", instance="busy", reason="invalid_json"}', values: 0+600x30}
+      - {series: 'tactful_skips_total{job="t", instance="busy", reason="delete"}', values: 0+600x30}
+      - {series: 'tactful_expired_records_total{job="t", instance="busy"}', values: 0x30}
+      - {series: 'tactful_policy_broken{job="t", instance="busy"}', values: 0x9 1 0x20}
       - {series: 'tactful_process_start_time_seconds{job="t", instance="busy"}', values: 1x20 2x10}
       - {series: 'tactful_assigned_partitions{job="t", instance="idle"}', values: 1x30}
       # One post, scraped between its verdict and its commit.
@@ -21,11 +24,12 @@ tests:
     promql_expr_test:
       - {expr: 'count_over_time(ALERTS{alertstate="firing"}[30m])', eval_time: 30m, exp_samples: []}
 
-  - name: one group's workers vanish while another group works
+  - name: one group's workers vanish while another group and a server work
     interval: 1m
     input_series:
       - {series: 'tactful_assigned_partitions{job="t", instance="a"}', values: 3x4 stale _x9 3x5}
       - {series: 'tactful_assigned_partitions{job="other", instance="b"}', values: 3x20}
+      - {series: 'tactful_http_connections{job="server", instance="c"}', values: 3x20}
     alert_rule_test:
       - {alertname: TactfulDown, eval_time: 7m}
       - alertname: TactfulDown
@@ -117,7 +121,11 @@ tests:
       - {series: 'tactful_records_total{job="some"}', values: 0+1000x20}
       - {series: 'tactful_dead_letters_total{job="some", reason="invalid_json"}', values: 0+20x20}
       - {series: 'tactful_dead_letters_total{job="some", reason="too_large"}', values: 0+30x20}
-      - {series: 'tactful_records_total{job="flood"}', values: 0+1000x20}
+      - {series: 'tactful_skips_total{job="some", reason="filtered"}', values: 0x20}
+      # Most of this topic is other events.
+      - {series: 'tactful_records_total{job="flood"}', values: 0+50000x20}
+      - {series: 'tactful_skips_total{job="flood", reason="filtered"}', values: 0+49000x20}
+      - {series: 'tactful_skips_total{job="handful", reason="filtered"}', values: 0x20}
       - {series: 'tactful_dead_letters_total{job="flood", reason="unknown_shape"}', values: 0+1000x20}
       - {series: 'tactful_records_total{job="handful"}', values: 0x9 3x10}
       - {series: 'tactful_dead_letters_total{job="handful", reason="invalid_json"}', values: 0x9 3x10}
@@ -136,6 +144,93 @@ tests:
             exp_annotations:
               summary: 100% of records are dead letters.
               runbook: docs/operations.md#tactfuldeadletterflood
+
+  - name: expired records page, even if they were counted before the first scrape
+    interval: 1m
+    input_series:
+      - {series: 'tactful_expired_records_total{job="running", instance="a"}', values: 0x19 900x20}
+      - {series: 'tactful_expired_records_total{job="new", instance="b"}', values: _x20 900x20}
+    alert_rule_test:
+      - {alertname: TactfulRecordsExpired, eval_time: 19m}
+      - alertname: TactfulRecordsExpired
+        eval_time: 22m
+        exp_alerts:
+          - exp_labels: {job: running, severity: critical}
+            exp_annotations: &expired
+              summary: Kafka deleted posts before they were labelled.
+              runbook: docs/operations.md#tactfulrecordsexpired
+          - {exp_labels: {job: new, severity: critical}, exp_annotations: *expired}
+      - {alertname: TactfulRecordsExpired, eval_time: 38m}
+
+  - name: a policy that stays broken on one instance warns until it is mended
+    interval: 1m
+    input_series:
+      - {series: 'tactful_policy_broken{job="t", instance="a"}', values: 0x4 1x4 0x4}
+      - {series: 'tactful_policy_broken{job="t", instance="b"}', values: 0x14}
+    alert_rule_test:
+      - alertname: TactfulPolicyBroken
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {job: t, severity: warning}
+            exp_annotations:
+              summary: The policy file cannot be used, so the policy before it is still in force.
+              runbook: docs/operations.md#tactfulpolicybroken
+      - {alertname: TactfulPolicyBroken, eval_time: 12m}
+
+  - name: a sound server with no worker raises nothing, even after one error
+    interval: 1m
+    input_series:
+      - {series: 'tactful_http_connections{job="s"}', values: 4x30}
+      - {series: 'tactful_http_requests_total{job="s", code="200"}', values: 0+1000x30}
+      - {series: 'tactful_http_requests_total{job="s", code="400"}', values: 0+100x30}
+      - {series: 'tactful_http_requests_total{job="s", code="429"}', values: 0+5x30}
+      - {series: 'tactful_http_requests_total{job="s", code="500"}', values: 0x9 1x20}
+      - {series: 'tactful_http_request_seconds_bucket{job="s", le="0.25"}', values: 0+995x30}
+      - {series: 'tactful_http_request_seconds_bucket{job="s", le="1.0"}', values: 0+1000x30}
+      - {series: 'tactful_http_request_seconds_bucket{job="s", le="+Inf"}', values: 0+1000x30}
+    promql_expr_test:
+      - {expr: 'count_over_time(ALERTS{alertstate="firing"}[30m])', eval_time: 30m, exp_samples: []}
+
+  - name: a server is overloaded, slow and failing, and then gone
+    interval: 1m
+    input_series:
+      - {series: 'tactful_http_connections{job="s"}', values: 4x15 stale}
+      - {series: 'tactful_http_requests_total{job="s", code="200"}', values: 0+900x15}
+      - {series: 'tactful_http_requests_total{job="s", code="429"}', values: 0+50x15}
+      - {series: 'tactful_http_requests_total{job="s", code="500"}', values: 0+50x15}
+      - {series: 'tactful_http_request_seconds_bucket{job="s", le="0.25"}', values: 0+800x15}
+      - {series: 'tactful_http_request_seconds_bucket{job="s", le="1.0"}', values: 0+900x15}
+      - {series: 'tactful_http_request_seconds_bucket{job="s", le="+Inf"}', values: 0+900x15}
+    alert_rule_test:
+      - alertname: TactfulServerOverloaded
+        eval_time: 14m
+        exp_alerts:
+          - exp_labels: {job: s, severity: warning}
+            exp_annotations:
+              summary: 5% of requests are refused with 429.
+              runbook: docs/operations.md#tactfulserveroverloaded
+      - alertname: TactfulServerSlow
+        eval_time: 14m
+        exp_alerts:
+          - exp_labels: {job: s, severity: warning}
+            exp_annotations:
+              summary: One request in a hundred takes over 250 ms.
+              runbook: docs/operations.md#tactfulserverslow
+      - alertname: TactfulServerErrors
+        eval_time: 14m
+        exp_alerts:
+          - exp_labels: {job: s, severity: critical}
+            exp_annotations:
+              summary: The server keeps failing requests.
+              runbook: docs/operations.md#tactfulservererrors
+      - {alertname: TactfulServerDown, eval_time: 14m}
+      - alertname: TactfulServerDown
+        eval_time: 18m
+        exp_alerts:
+          - exp_labels: {job: s, severity: critical}
+            exp_annotations:
+              summary: No server is up, so no post is being checked.
+              runbook: docs/operations.md#tactfulserverdown
 
   # Here a sample is ten minutes. Every language is at 10% for four hours, and then:
   - name: a large shift either way fires; more traffic, a slight shift and a small sample do not

@@ -12,11 +12,16 @@ import threading
 import time
 from functools import partial
 from pathlib import Path
+from types import MappingProxyType
 
 from tactful.cli.main import main
+from tactful.labels import HARMS
 from tactful.posts import Verdict
 from tactful.worker import service
 from tactful.worker.pipeline import Pipeline
+
+# As many digits as the real model gives, so that a verdict costs as much to write.
+_CATEGORY_SCORES = dict.fromkeys(HARMS.categories, 0.0123)
 
 
 class StandInModel:
@@ -24,6 +29,8 @@ class StandInModel:
 
     model_id = "stand-in@0"
     languages = ("ar", "da", "el", "en", "tr")
+    categories = MappingProxyType(dict.fromkeys(HARMS.categories, 0.5))
+    policy_id = policy_error = None
     cache_hits = cache_misses = 0
 
     def __init__(
@@ -70,12 +77,15 @@ class StandInModel:
                 *(1, post.id, "scored", post.lang or "en", "NOT", None, None),
                 {"OFF": 0.0312, "TIN": None, "IND": None, "GRP": None, "OTH": None},
                 self.model_id,
+                categories=_CATEGORY_SCORES.copy(),
+                flags=[],
             )
             for post in posts
         ]
         for post, verdict in zip(posts, verdicts, strict=True):
             if "idiot" in post.text:
                 verdict.offense, verdict.targeting, verdict.scores["OFF"] = "OFF", "UNT", 0.9712
+                verdict.categories["insult"], verdict.flags = 0.9345, ["insult"]
             if self._include_text:
                 verdict.text = post.text
             if spans:

@@ -1,6 +1,7 @@
 """The metrics of both worker and server. Label values come from small sets, never from a post."""
 
 import time
+from collections import Counter as Tally
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -18,7 +19,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 from prometheus_client.samples import Sample
 
-from tactful.labels import Status
+from tactful.labels import Action, Status
 from tactful.posts import Verdict
 from tactful.runtime.histogram import BulkHistogram
 from tactful.runtime.loading import ServedModerator
@@ -38,6 +39,8 @@ HIGHEST_WINS: Final = frozenset(
         "tactful_consumer_lag_records",
         "tactful_model_info",
         "tactful_oldest_waiting_age_seconds",
+        "tactful_policy_broken",
+        "tactful_policy_info",
         "tactful_process_start_time_seconds",
     }
 )
@@ -62,6 +65,12 @@ class ModerationMetrics:
         for language in languages:
             for status, label in _OUTCOMES:
                 self._posts.labels(language, status, label)
+        self._flags = self.counter(
+            "tactful_flags", "Verdicts delivered with a flag.", category=moderator.categories
+        )
+        self._actions = self.counter(
+            "tactful_actions", "Verdicts delivered with an action.", action=get_args(Action)
+        )
         self._batch_size = BulkHistogram(
             "tactful_batch_size_posts",
             "Posts given to the model at once.",
@@ -112,6 +121,11 @@ class ModerationMetrics:
             self._posts.labels(language, status, label or "none").inc(len(scores))
             if status == "scored":
                 self._scores.observe(np.array(scores, np.float64), language)
+        flags = [flag for verdict in verdicts if verdict.flags for flag in verdict.flags]
+        actions = [verdict.action for verdict in verdicts if verdict.action]
+        for counter, values in ((self._flags, flags), (self._actions, actions)):
+            for value, count in Tally(values).items():
+                counter.labels(value).inc(count)
 
 
 class _Readings(Collector):
@@ -125,6 +139,14 @@ class _Readings(Collector):
         model = GaugeMetricFamily("tactful_model_info", "The model in use.", labels=["model"])
         model.add_metric([moderator.model_id], 1)
         yield model
+        policy = GaugeMetricFamily("tactful_policy_info", "The policy in force.", labels=["policy"])
+        policy.add_metric([moderator.policy_id or "none"], 1)
+        yield policy
+        yield GaugeMetricFamily(
+            "tactful_policy_broken",
+            "1 while the policy file cannot be used, so that an older policy is in force.",
+            int(moderator.policy_error is not None),
+        )
         yield GaugeMetricFamily(
             "tactful_gpu_memory_bytes",
             "GPU memory that the model holds; 0 on a CPU.",
