@@ -46,12 +46,16 @@ class Overtaking:
 
         The first has the skips and the dead letters, and is there even if it has no post.
         """
-        slow: dict[int, ParsedChunk] = {}
-        if lanes := self._slow_lanes(parsed):
-            for lane in sorted(set(lanes) - {0}):
-                slow[lane] = parsed.take({at for at, own in enumerate(lanes) if own == lane})
-                lanes = [own for own in lanes if own != lane]
-        return [self._open(lane, posts) for lane, posts in ({0: parsed} | slow).items()]
+        lanes = self._slow_lanes(parsed)
+        if not lanes:
+            return [self._open(0, parsed)]
+        rest = parsed.take(list(lanes))
+        parts, left = [self._open(0, parsed)], list(lanes.values())
+        for lane in sorted(set(left)):
+            own = rest.take([index for index, its in enumerate(left) if its == lane])
+            parts.append(self._open(lane, own))
+            left = [its for its in left if its != lane]
+        return parts
 
     async def let_through(self, part: Part) -> None:
         """Wait for the part's turn. The caller has to queue it for output before it yields."""
@@ -64,17 +68,19 @@ class Overtaking:
                     del self._held[key]
         part.is_through.set()
 
-    def _slow_lanes(self, parsed: ParsedChunk) -> list[int] | None:
-        """Each post's lane, or None if all take the first."""
-        longest = max([len(post.text) for post in parsed.posts], default=0)
-        if longest <= LANE_LIMITS[0] and not self._held:
-            return None
-        slowest = {key: self._held[key].lane for key in parsed.keys if key in self._held}
-        lanes = []
-        for post, key in zip(parsed.posts, parsed.keys, strict=True):
-            if lane := max(lane_of(post), slowest.get(key, 0)):
-                slowest[key] = lane
-            lanes.append(lane)
+    def _slow_lanes(self, parsed: ParsedChunk) -> dict[int, int]:
+        """By index, the lane of each post that does not take the first."""
+        posts, keys, short = parsed.posts, parsed.keys, LANE_LIMITS[0]
+        slow_keys = {key for post, key in zip(posts, keys, strict=True) if len(post.text) > short}
+        if self._held:
+            slow_keys.update(filter(self._held.__contains__, keys))
+        if not slow_keys:
+            return {}
+        slowest = {key: self._held[key].lane if key in self._held else 0 for key in slow_keys}
+        lanes = {}
+        for index, key in enumerate(keys):
+            if key in slowest and (lane := max(lane_of(posts[index]), slowest[key])):
+                lanes[index] = slowest[key] = lane
         return lanes
 
     def _open(self, lane: int, parsed: ParsedChunk) -> Part:

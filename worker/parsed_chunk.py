@@ -1,8 +1,9 @@
 """A chunk on its way from input records to output rows."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence, Set
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Final
 
 from tactful.events import EventParser, Reject, Skip
@@ -33,13 +34,15 @@ class ParsedChunk:
     partitions: list[int] = field(default_factory=list)
     verdicts: list[Verdict] = field(default_factory=list)
 
-    def take(self, indexes: Set[int]) -> "ParsedChunk":
+    def take(self, indexes: Sequence[int]) -> "ParsedChunk":
         """Move these posts to a part of their own."""
-        part = ParsedChunk(self.topic)
+        part, stays = ParsedChunk(self.topic), [True] * len(self.posts)
+        for index in indexes:
+            stays[index] = False
         for name in ("posts", "keys", "records", "partitions", "verdicts"):
-            column = getattr(self, name)
-            setattr(part, name, [item for at, item in enumerate(column) if at in indexes])
-            setattr(self, name, [item for at, item in enumerate(column) if at not in indexes])
+            if column := getattr(self, name):
+                setattr(part, name, [column[index] for index in indexes])
+                setattr(self, name, list(compress(column, stays)))
         return part
 
     def rows(self, encode: Callable[[Verdict], bytes]) -> list[Row]:
@@ -56,7 +59,7 @@ class ParsedChunk:
 
     def give_up(self, indexes: Sequence[int], reason: str, detail: str) -> None:
         """Turn the records of these verdicts into dead letters, and forget the verdicts."""
-        lost = self.take(set(indexes))
+        lost = self.take(sorted(indexes))
         pairs = zip(lost.partitions, lost.records, strict=True)
         sources = {(partition, record.offset): record for partition, record in pairs}
         for (partition, _), record in sources.items():

@@ -37,6 +37,7 @@ HIGHEST_WINS: Final = frozenset(
     {
         "tactful_batch_limit_records",
         "tactful_consumer_lag_records",
+        "tactful_gpu_memory_bytes",
         "tactful_model_info",
         "tactful_oldest_waiting_age_seconds",
         "tactful_policy_broken",

@@ -80,8 +80,14 @@ class Supervisor(Generic[Settings]):
         )
 
     def run(self) -> None:
+        from tactful.models.backends.sharing import shared_gpu  # One process has no need of it.
+
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: self._stop())
+        with shared_gpu(self._settings.device):
+            self._run_children()
+
+    def _run_children(self) -> None:
         running = dict(self._start(threads) for threads in share_threads(self._settings))
         if self._deadline:
             self._terminate()  # The signal came while they were being started.
