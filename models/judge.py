@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from tactful.models.policy.terms import Reading, locate_denied
 from tactful.models.ruleset import Ruleset
 from tactful.models.scoring.classifier import Classifier, Clean, Floats
 from tactful.models.scoring.loading import FindRoutes
+from tactful.models.second_look import Input, Row, look_again
 from tactful.models.verdicts import unjudged
 from tactful.posts import Post, Span, Verdict
 
@@ -51,7 +53,10 @@ class Judge:
         routes = self._find_routes(texts, [post.lang for post in posts])
         languages = list(map(self._scored_as, texts, routes))
         clock.lap("detect")
-        rows = self._score(posts, texts, readings, languages, ruleset, clock)
+        inputs = self._model_inputs(posts, texts, readings, languages)
+        score = partial(self._score, ruleset, clock)
+        rows = dict(zip(inputs, score(list(inputs.values())), strict=True))
+        uncleared = look_again(inputs, rows, ruleset.thresholds, score) if ruleset.allows else ()
 
         verdicts, thresholds = [], ruleset.thresholds
         for at, (post, route, language) in enumerate(zip(posts, routes, languages, strict=True)):
@@ -69,7 +74,8 @@ class Judge:
             if self._include_text:
                 verdict.text = post.text
             if ruleset.policy_id:
-                ruleset.finish(verdict, language, reading, read_whole=read_whole)
+                may_allow = read_whole and at not in uncleared
+                ruleset.finish(verdict, language, reading, may_allow=may_allow)
             verdicts.append(verdict)
         clock.lap("classify")
         return Judged(verdicts, languages, readings)
@@ -99,32 +105,33 @@ class Judge:
             return ANY_LANGUAGE
         return route.scored_as or ""
 
-    def _score(
+    def _model_inputs(
         self,
         posts: Sequence[Post],
         texts: list[str],
         readings: Sequence[Reading | None],
         languages: list[str],
-        ruleset: Ruleset,
-        clock: StageClock,
-    ) -> dict[int, list[float]]:
-        """A row of scores for each post that has a language, by its place in the chunk."""
-        waiting: dict[Classifier, list[int]] = {}
+    ) -> dict[int, Input]:
+        """For each post that is to be scored, by its place in the chunk."""
+        inputs = {}
         for at, language in enumerate(languages):
             if language:
-                waiting.setdefault(self._classifiers[language], []).append(at)
-        rows: dict[int, list[float]] = {}
+                clean, reading = self._classifiers[language].clean, readings[at]
+                is_ready = clean is self._clean and not (reading and reading.allowed)
+                text = texts[at] if is_ready else clean((reading or posts[at]).text)
+                inputs[at] = (text, language)
+        return inputs
+
+    def _score(self, ruleset: Ruleset, clock: StageClock, inputs: list[Input]) -> list[Row]:
+        waiting: dict[Classifier, list[int]] = {}
+        for at, (_, language) in enumerate(inputs):
+            waiting.setdefault(self._classifiers[language], []).append(at)
+        rows: dict[int, Row] = {}
         for classifier, own in waiting.items():
-            cleaned = [texts[at] for at in own]
-            if classifier.clean is not self._clean:
-                cleaned = [classifier.clean(posts[at].text) for at in own]
-            for place, at in enumerate(own if ruleset.terms else ()):
-                if (reading := readings[at]) and reading.allowed:
-                    cleaned[place] = classifier.clean(reading.text)
-            scored_as = [languages[at] for at in own]
-            targets_from = np.array([ruleset.thresholds[code].targets_from for code in scored_as])
-            scores = classifier.score(cleaned, scored_as, targets_from, clock)
+            texts, languages = zip(*map(inputs.__getitem__, own), strict=True)
+            targets_from = np.array([ruleset.thresholds[code].targets_from for code in languages])
+            scores = classifier.score(texts, languages, targets_from, clock)
             if np.isnan(scores[:, classifier.manifest.scheme.column("OFF")]).any():
                 raise TactfulError(f"The model {classifier.id} gave no OFF score.")
             rows.update(zip(own, scores.round(4).tolist(), strict=True))
-        return rows
+        return [rows[at] for at in range(len(inputs))]

@@ -47,9 +47,10 @@ class Ruleset:
             code: Thresholds(one, code, self.languages[code].threshold, rules, options)
             for code, one in classifiers.items()
         }
+        self.allows = any(one.allowed_kinds for one in self.thresholds.values())
 
     def finish(
-        self, verdict: Verdict, scored_as: str, reading: Reading | None, *, read_whole: bool
+        self, verdict: Verdict, scored_as: str, reading: Reading | None, *, may_allow: bool
     ) -> None:
         """Adds the policy's part to the model's verdict. `scored_as` is "" if there was none."""
         verdict.policy = self.policy_id or UNSET
@@ -63,5 +64,5 @@ class Ruleset:
         if self._gives_actions:
             block = self.languages[scored_as].block if scored_as else None
             verdict.action = action_for(
-                verdict, block, self._category_rules, denied=bool(denied), read_whole=read_whole
+                verdict, block, self._category_rules, denied=bool(denied), may_allow=may_allow
             )

@@ -60,6 +60,11 @@ class Thresholds:
             for name, column, threshold, is_kind_of_offense in self._categories
             if is_kind_of_offense and threshold < offense and _is_sought(rules.get(name), threshold)
         ]
+        self.allowed_kinds = {
+            column: threshold
+            for name, column, threshold, is_kind_of_offense in self._categories
+            if is_kind_of_offense and name in rules and rules[name].action == "allow"
+        }
         # B and C are needed from this OFF score up.
         lowest = min([offense, *(threshold for _, threshold in self._stricter_kinds)])
         self.targets_from = 0 if options.all_levels else lowest
@@ -71,6 +76,13 @@ class Thresholds:
         return score >= self.offense or any(
             min(row[column], score) >= threshold for column, threshold in self._stricter_kinds
         )
+
+    def has_allowed_kind(self, row: list[float]) -> bool:
+        return any(row[column] >= threshold for column, threshold in self.allowed_kinds.items())
+
+    def raise_categories(self, row: list[float], other: list[float]) -> None:
+        for _, column, _, _ in self._categories:
+            row[column] = max(row[column], other[column])
 
     def verdict(self, post: Post, route: Route, row: list[float]) -> Verdict:
         score = row[self._offense_column]

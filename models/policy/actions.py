@@ -17,18 +17,18 @@ def action_for(
     block: float | None,
     categories: Mapping[str, CategoryRule],
     *,
-    denied: bool = False,
-    read_whole: bool = True,
+    denied: bool,
+    may_allow: bool,
 ) -> Action:
     """The strictest that any rule asks for. `block` is the language's threshold.
 
-    A post that the model did not read whole, or may not have understood, is never allowed.
+    `may_allow` is false for an OFF post in which there may be more than its flags show.
     """
     if verdict.offense is None:
         return "review"
     if verdict.offense == "NOT" and not verdict.flags:
         return "allow"
-    asked = [*_asked_for(verdict, block, categories), "allow" if read_whole else "review"]
+    asked = [*_asked_for(verdict, block, categories), "allow" if may_allow else "review"]
     action = "block" if denied else max(asked, key=_MILDEST_FIRST.index)
     needs_care = any(name in SELF_HARM.labels for name in verdict.flags or ())
     return "review" if needs_care and action == "block" else action

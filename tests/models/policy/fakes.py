@@ -15,7 +15,10 @@ _SCORE = re.compile(r"\b(\w+)=([\d.]+)")
 
 
 class ToldClassifier:
-    """`OFF=0.9 threat=0.8` scores just that, the word `idiot` is an insult, and the rest is 0."""
+    """`OFF=0.9 threat=0.8` scores just that, and the rest is 0. The word `idiot` is an insult.
+
+    The word `damn` is profane, and keeps it from seeing any other category.
+    """
 
     id, cache_hits, cache_misses = MODEL, 0, 0
     clean = staticmethod(clean)
@@ -35,6 +38,9 @@ class ToldClassifier:
 
     def score(self, texts, languages, targets_from, clock):
         told = [dict(_SCORE.findall(t.replace("idiot", " OFF=0.9 insult=0.9 "))) for t in texts]
+        for text, one in zip(texts, told, strict=True):
+            if "damn" in text:
+                one |= dict.fromkeys(HARMS.categories, 0) | {"OFF": 0.99, "profanity": 0.99}
         scores = np.array([[float(one.get(label, 0)) for label in HARMS.labels] for one in told])
         skipped = scores[:, HARMS.column("OFF")] < targets_from
         scores[skipped, HARMS.column("UNT") : HARMS.column("OTH") + 1] = np.nan

@@ -9,7 +9,6 @@ CATEGORIES = {
     "profanity": {"action": "allow"},
     "sexual": {"action": "review"},
 }
-SWEARING = "OFF=0.99 profanity=0.99"
 
 
 @pytest.mark.parametrize(
@@ -23,18 +22,21 @@ SWEARING = "OFF=0.99 profanity=0.99"
         ("OFF=0.8 threat=0.7999", "review"),
         ("OFF=0.95 threat=0.4", "block"),
         ("OFF=0.99 sexual=0.9", "review"),
-        (SWEARING, "allow"),
-        (f"{SWEARING} insult=0.5", "block"),
-        (f"{SWEARING} threat=0.3", "block"),
-        (f"da: {SWEARING} threat=0.3", "review"),
-        (f"da: {SWEARING} TIN=0.9", "review"),
-        (f"sv: {SWEARING}", "review"),
-        (Post(SWEARING, truncated=True), "review"),
+        ("damn", "allow"),
+        ("damn good", "allow"),
+        ("damn OFF=0.5", "review"),
+        ("da: damn OFF=0.9 threat=0.9", "block"),
+        ("damn insult=0.5", "block"),
+        ("damn threat=0.3", "block"),
+        ("da: damn threat=0.3", "review"),
+        ("da: damn TIN=0.9", "review"),
+        ("sv: damn", "review"),
+        (Post("damn", truncated=True), "review"),
         ("self_harm=0.5", "review"),
         ("OFF=0.99 threat=0.99 self_harm=0.5", "review"),
-        (f"{SWEARING} self_harm=0.5", "review"),
+        ("damn self_harm=0.5", "review"),
         ("zorb self_harm=0.5", "review"),
-        (f"zorb {SWEARING}", "block"),
+        ("zorb damn", "block"),
         ("ru: hello", "review"),
         ("sv: hello", "review"),
         (Post("hello", truncated=True), "review"),

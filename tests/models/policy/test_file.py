@@ -31,11 +31,11 @@ def test_format_1_gives_no_action_unless_it_can_block(under):
 
 def test_a_name_is_a_preset_unless_a_file_has_it(told_model, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    swearing = ["OFF=0.99 profanity=0.99"]
+    swearing = ["damn"]
     assert Moderator.load(policy="strict").moderate(swearing)[0].action == "block"
     Path("strict").write_text('{"format_version": 2}', "utf-8-sig")
     assert Moderator.load(policy="strict").moderate(swearing)[0].action == "review"
-    with pytest.raises(UsageError, match="The presets are adult, community, strict"):
+    with pytest.raises(UsageError, match="The presets are community, lenient, strict"):
         Moderator.load(policy="stricter")
 
 
