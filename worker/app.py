@@ -1,36 +1,23 @@
-"""The Faust app: one agent, on a transport whose events are chunks of records.
+"""The Faust app: one agent, whose events are chunks of records."""
 
-Stock Faust spends over 50 microseconds on an event, commits past events that are not finished,
-and drops fetched records in a rebalance. So this transport leaves fetching, rebalancing and
-committing to `Reader`. Every use of Faust's insides is here.
-"""
-
-import asyncio
-from collections.abc import Awaitable, Callable, Collection, Iterable
-from itertools import count
+from collections.abc import Callable
 from typing import Any, Final
-
-import faust
-from faust.transport.drivers import aiokafka as driver
-from faust.types import TP, AppT, ConsumerMessage, Message, ServiceT
-from mode import Service
 
 from tactful.worker.kafka.reader import Reader
 from tactful.worker.kafka.records import Chunk
+from tactful.worker.patches.transport import ChunkApp, ChunkSchema
 
-COMMIT_SECONDS: Final = 1.0
+_COMMIT_SECONDS: Final = 1.0
 
 # Gets a chunk, and the function to call when everything from it is confirmed.
 Submit = Callable[[Chunk, Callable[[], object]], None]
 
 
-class ModerationApp(faust.App):
+class ModerationApp(ChunkApp):
     """Hands every chunk of a topic to `submit`, and any error to `on_failure`.
 
     It runs until the process ends: to stop work, drain the reader.
     """
-
-    mundane_level = "debug"
 
     def __init__(
         self,
@@ -40,17 +27,15 @@ class ModerationApp(faust.App):
         on_failure: Callable[[BaseException], None],
     ) -> None:
         super().__init__(
-            "tactful",
-            loop=asyncio.get_running_loop(),
-            broker_commit_interval=COMMIT_SECONDS,
+            topic,
+            reader,
+            on_failure,
+            broker_commit_interval=_COMMIT_SECONDS,
             stream_buffer_maxsize=2**20,  # The reader bounds the work; a full buffer would stall.
             topic_allow_declare=False,
             topic_disable_leader=True,
             web_enabled=False,
         )
-        self.input_topic, self.reader, self.on_failure = topic, reader, on_failure
-        self.finalize()
-        self.transport = _ChunkTransport(self.conf.broker_consumer, self, loop=self.loop)
 
         async def moderate(stream: Any) -> None:
             try:
@@ -59,85 +44,4 @@ class ModerationApp(faust.App):
             except Exception as error:
                 on_failure(error)  # Faust would restart the agent and go on past the chunk.
 
-        self.agent(self.topic(topic, schema=_ChunkSchema()), name="moderate")(moderate)
-
-    def on_init_dependencies(self) -> Iterable[ServiceT]:
-        """No producer, web server or tables: recovering tables is what seeks in a rebalance."""
-        self.tables._tables_registered.set()  # type: ignore[attr-defined]
-        self.flow_control.resume()
-        return [self.consumer, self.agents, self.topics]
-
-    async def on_first_start(self) -> None:
-        """Faust would create a data folder here, and the disk may be read-only."""
-
-    async def on_started(self) -> None:
-        """Faust would wait for tables here."""
-
-    def _crash(self, reason: BaseException) -> None:
-        self.on_failure(reason)
-
-
-class _ChunkSchema(faust.Schema):  # type: ignore[type-arg]
-    def loads_key(self, app: AppT, message: Message, **_: Any) -> Any:
-        return None
-
-    def loads_value(self, app: AppT, message: Message, **_: Any) -> Any:
-        return message.value
-
-
-class _ChunkConsumer(driver.Consumer):
-    app: ModerationApp
-    mundane_level = "debug"
-
-    def _new_consumer_thread(self) -> Any:
-        """The model has the thread, so the event loop is free to fetch and send heartbeats."""
-        return Service(loop=self.loop)
-
-    async def subscribe(self, topics: Iterable[str]) -> None:
-        await self._reporting(self.app.reader.join(self._on_assigned))
-        self.add_future(self._reporting(self._deliver()))
-
-    def ack(self, message: Message) -> bool:
-        message.acked = True
-        self.app.reader.finish(message.value)  # type: ignore[arg-type]
-        message.value = None  # Faust holds on to its latest event.
-        return True
-
-    async def commit(self, *_: Any, **__: Any) -> bool:
-        await self._reporting(self.app.reader.commit())
-        return True
-
-    async def verify_all_partitions_active(self) -> None:
-        """This check only logs, and cannot fire in an outage. `Reader.check` replaces it."""
-
-    async def _on_assigned(self, partitions: Collection[int]) -> None:
-        assigned = {TP(self.app.input_topic, partition) for partition in partitions}
-        await self.app.topics.on_partitions_assigned(assigned)
-
-    async def _deliver(self) -> None:
-        for number in count():
-            chunk = await self.app.reader.next_chunk()
-            message = ConsumerMessage(
-                topic=self.app.input_topic,
-                partition=next(iter(chunk.records)),
-                offset=number,
-                timestamp=0,
-                timestamp_type=0,
-                headers=None,
-                key=None,
-                value=chunk,  # type: ignore[arg-type]
-                checksum=None,
-                serialized_value_size=chunk.size,
-                generation_id=self.app.consumer_generation_id,
-            )
-            await self.callback(message)
-
-    async def _reporting(self, work: Awaitable[None]) -> None:
-        try:
-            await work
-        except Exception as error:
-            self.app.on_failure(error)
-
-
-class _ChunkTransport(driver.Transport):
-    Consumer = _ChunkConsumer
+        self.agent(self.topic(topic, schema=ChunkSchema()), name="moderate")(moderate)

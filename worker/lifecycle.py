@@ -13,7 +13,6 @@ from typing import Any, Final
 import uvloop
 
 from tactful.errors import TactfulError
-from tactful.runtime.batch_limit import BatchLimit
 from tactful.runtime.endpoint import Status
 from tactful.runtime.health import Health
 from tactful.runtime.loading import LoadModerator
@@ -31,7 +30,7 @@ log = logging.getLogger(__name__)
 
 _LEAVE_SECONDS: Final = 5
 _CHECK_SECONDS: Final = 0.5
-_LAG_SECONDS: Final = 1.0
+_LOOK_SECONDS: Final = 1.0
 _LOOP: Final = "the event loop"
 
 
@@ -54,17 +53,18 @@ class Worker:
 
     def status(self) -> Status:
         """Any thread may ask, at any time."""
+        not_ready: str | None
         if self._stop.is_set():
             not_ready = "stopping"
         elif self._reader is None:
             not_ready = "starting"
         else:
-            not_ready = "joining the group" if self._reader.partitions is None else ""
+            not_ready = self._reader.not_ready
         stalled = self._health.stalled(self._settings.stall_timeout / 2)
         return Status(
             metrics=list(self._metrics.registry.collect()) if self._metrics else [],
             problem=str(self._error) if self._error else stalled,
-            not_ready=not_ready or None,
+            not_ready=not_ready,
         )
 
     def run(self) -> None:
@@ -124,24 +124,28 @@ class Worker:
         moderator = await self._threads.run(lambda: self._load(settings))
         log.info("loaded model %s", moderator.model_id)
         self._metrics = metrics = WorkerMetrics(moderator)
-        partitions = (await ensure_topics(settings))[settings.input_topic]
-        if partitions < settings.processes:
+        topics = await ensure_topics(settings)
+        if topics.is_output_compacted and settings.verdict_key == "auto":
+            log.info("%s is compacted, so verdicts are keyed by post", settings.output_topic)
+            settings = settings.model_copy(update={"verdict_key": "id"})
+        if topics.input_partitions < settings.processes:
             log.warning(
                 "%s has %d partitions, so only that many of the %d processes will get work",
-                *(settings.input_topic, partitions, settings.processes),
+                *(settings.input_topic, topics.input_partitions, settings.processes),
             )
         # A batch makes thousands of objects and no cycles: collecting often only costs time.
         gc.freeze()
         gc.set_threshold(50_000)
-        limit, publisher = BatchLimit(settings.batch_size), Publisher(settings)
-        self._reader = reader = Reader(settings, limit, metrics, health, self._end_offsets)
+        publisher = Publisher(settings)
+        self._reader = reader = Reader(settings, metrics, health, self._end_offsets)
         pipeline = Pipeline(settings, moderator, self._threads, reader, publisher, metrics, health)
         await pipeline.start()
         self._spawn(_every(_CHECK_SECONDS, self._watch))
         with health.waiting_for("the brokers to accept a producer"):
             await publisher.start()
         self._spawn(pipeline.run())
-        self._spawn(_every(_LAG_SECONDS, reader.measure_lag))
+        self._spawn(_every(_LOOK_SECONDS, reader.measure_lag))
+        self._spawn(_every(_LOOK_SECONDS, reader.check_input))
         await ModerationApp(settings.input_topic, reader, pipeline.submit, self._fail).start()
 
     async def _watch(self) -> None:

@@ -8,7 +8,14 @@ from contextlib import closing, suppress
 from dataclasses import asdict, dataclass
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, NewTopic, OffsetSpec
+from confluent_kafka.admin import (
+    AdminClient,
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    NewTopic,
+    OffsetSpec,
+)
 
 from tests.kafka.waiting import PATIENCE, wait_for
 
@@ -79,6 +86,29 @@ class Client:
         topic = NewTopic(name, partitions, config=config or {})
         self.admin.create_topics([topic])[name].result(PATIENCE)
         wait_for(lambda: len(self.end_offsets(name)) == partitions, f"topic {name}", interval=0.02)
+
+    def delete_topic(self, name):
+        self.admin.delete_topics([name])[name].result(PATIENCE)
+        wait_for(lambda: not self.end_offsets(name), f"topic {name} to go", interval=0.02)
+
+    def delete_records(self, topic, firsts):
+        """As retention does. `firsts` has, by partition, the offset of the first record to keep."""
+        wanted = [TopicPartition(topic, partition, first) for partition, first in firsts.items()]
+        for deleted in self.admin.delete_records(wanted).values():
+            deleted.result(PATIENCE)
+
+    def configure(self, topic, config):
+        entries = [
+            ConfigEntry(name, value, incremental_operation=AlterConfigOpType.SET)
+            for name, value in config.items()
+        ]
+        resource = ConfigResource("TOPIC", topic, incremental_configs=entries)
+        self.admin.incremental_alter_configs([resource])[resource].result(PATIENCE)
+        self.settle()
+
+    def settle(self):
+        """A broker applies changes in order, so once it knows a new topic it knows all before."""
+        self.create_topic(f"settled{uuid.uuid4().hex}", 1)
 
     def producer(self, **config):
         # One request at a time keeps the order, and starts sooner than an idempotent producer.

@@ -6,7 +6,6 @@ from dataclasses import replace
 import pytest
 
 from tests.kafka.client import Audit, post
-from tests.kafka.waiting import wait_for
 
 SLOW = {"seconds_per_post": 0.002}
 NOTHING_AMISS = Audit(lost=set(), unexpected=set(), duplicates=0)
@@ -123,17 +122,21 @@ def test_refused_verdicts_exit_1_with_nothing_committed(kafka, start_worker):
     assert "max.message.bytes" in worker.log
     assert sum(kafka.committed(topics).values()) == 0
 
-    sound = replace(kafka.create_topics(), input_topic=topics.input_topic, group=topics.group)
-    assert finish_and_audit(kafka, sound, start_worker, ids) == NOTHING_AMISS
+    for topic in (topics.output_topic, topics.dead_letter_topic):
+        kafka.configure(topic, {"max.message.bytes": "100000"})
+    assert finish_and_audit(kafka, topics, start_worker, ids) == NOTHING_AMISS
 
 
 def test_a_refused_dead_letter_exits_1_with_nothing_committed_past_it(kafka, start_worker):
-    # A compacted topic refuses a record that has no key.
-    topics = kafka.create_topics(partitions=1, dead={"cleanup.policy": "compact"})
+    topics = kafka.create_topics(partitions=1)
+    worker = start_worker(kafka, topics).wait_until_ready()
+    # A compacted topic refuses a record that has no key. At the start, the worker would have seen.
+    kafka.configure(topics.dead_letter_topic, {"cleanup.policy": "compact"})
     kafka.send(topics.input_topic, [post("before"), b"{", post("after")])
-    worker = start_worker(kafka, topics)
     assert worker.wait() == 1
-    assert f"cannot write to topic {topics.dead_letter_topic}" in worker.log
+    last_line = worker.log.splitlines()[-1]
+    assert f"cannot write to topic {topics.dead_letter_topic}" in last_line
+    assert "InvalidRecordError. A compacted topic takes no record without a key" in last_line
     assert kafka.committed(topics).get(0, 0) <= 1
 
     sound = replace(topics, dead_letter_topic=kafka.create_topics().dead_letter_topic)
@@ -145,8 +148,7 @@ def test_a_deleted_output_topic_exits_1(kafka, topics, start_worker):
     worker = start_worker(kafka, topics, stall_timeout=8)
     kafka.send_posts(topics.input_topic, 10)
     kafka.wait_until_caught_up(topics, worker)
-    kafka.admin.delete_topics([topics.output_topic])[topics.output_topic].result()
-    wait_for(lambda: not kafka.end_offsets(topics.output_topic), "the topic to go")
+    kafka.delete_topic(topics.output_topic)
     kafka.send_posts(topics.input_topic, 10)
     assert worker.wait() == 1
     assert topics.output_topic in worker.log.splitlines()[-1]

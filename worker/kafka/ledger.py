@@ -1,6 +1,7 @@
 """Knows which offsets are safe to commit."""
 
 from collections import deque
+from collections.abc import Mapping
 
 from tactful.worker.kafka.records import Chunk
 
@@ -8,11 +9,10 @@ from tactful.worker.kafka.records import Chunk
 class Ledger:
     """Chunks in fetch order. Only the finished ones at the front count towards a commit."""
 
-    def __init__(self) -> None:
+    def __init__(self, starts: Mapping[int, int]) -> None:
         self._open: deque[Chunk] = deque()
-        self._finished: dict[int, int] = {}
-        # By partition: where another worker would start if this one died now.
-        self.committed: dict[int, int] = {}
+        # By partition: the offset before which everything is finished.
+        self.finished = dict(starts)
         self.open_records = 0
         self.open_bytes = 0
 
@@ -24,9 +24,6 @@ class Ledger:
         self._open.append(chunk)
         self.open_records += chunk.count
         self.open_bytes += chunk.size
-        for partition, position in chunk.positions.items():
-            if partition not in self.committed and partition in chunk.records:
-                self.committed[partition] = min(position, chunk.records[partition][0].offset)
 
     def release(self, chunk: Chunk) -> None:
         """Stop counting the chunk among the open records. It still holds back the commit."""
@@ -41,15 +38,7 @@ class Ledger:
         chunk.records = {}  # It may wait long behind a slow one.
         chunk.done = True
         while self._open and self._open[0].done:
-            self._finished.update(self._open.popleft().positions)
-
-    def committable(self) -> dict[int, int]:
-        """The offsets to commit. They stay on offer until `committed` is updated with them."""
-        return {
-            partition: position
-            for partition, position in self._finished.items()
-            if position != self.committed.get(partition)
-        }
+            self.finished.update(self._open.popleft().positions)
 
     def oldest_timestamp(self) -> int | None:
         """The earliest time, in milliseconds, at the head of a partition in an open chunk."""

@@ -11,6 +11,9 @@ Cause = Literal[
     "bad login",
     "missing right",
     "missing topic",
+    "wrong topic setting",
+    "wrong group",
+    "schema registry",
     "broken model",
     "missing GPU",
 ]
@@ -28,3 +31,7 @@ class Problem(TactfulError):
 
     def __str__(self) -> str:
         return f"{self.cause}: {self.advice}"
+
+
+class Caution(str):
+    """A line about a risk that does not keep a worker from starting."""

@@ -1,21 +1,31 @@
 """Writes records to a topic, and returns only when the broker has confirmed them."""
 
 import asyncio
-import time
 from collections.abc import Sequence
 from typing import Any, Final
 
-from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError, MessageSizeTooLargeError, RecordListTooLargeError
-from aiokafka.producer.message_accumulator import BatchBuilder
 
 from tactful.errors import TactfulError
 from tactful.runtime.logs import describe
 from tactful.worker.kafka.partitioning import partitions_of
 from tactful.worker.kafka.records import Row
+from tactful.worker.patches.producing import REQUEST_BYTES, Producer, pack
 from tactful.worker.settings import WorkerSettings
 
 _BATCH_BYTES: Final = 512 * 1024
+_PARTITION_HEAD_BYTES: Final = 8
+_NO_KEY: Final = "A compacted topic takes no record without a key: check its cleanup.policy"
+# By Kafka's error code. Before Kafka 2.4, a missing key was code 2.
+_ADVICE: Final = {
+    2: f"{_NO_KEY}.",
+    3: "The topic does not exist.",
+    29: "This login lacks Write on it.",
+    32: "Check this machine's clock against the topic's message.timestamp limits.",
+    45: "The topic was recreated or truncated. A restart goes on from the last commit.",
+    76: "The broker does not take this --compression.",
+    87: f"{_NO_KEY}, and any schema that the broker enforces on it.",
+}
 
 
 class Publisher:
@@ -44,7 +54,9 @@ class Publisher:
                 too_large += await self._send_round(topic, rows, queues)
                 queues = {partition: queue for partition, queue in queues.items() if queue}
         except KafkaError as error:
-            raise TactfulError(f"cannot write to topic {topic}: {describe(error)}") from None
+            advice = _ADVICE.get(getattr(error, "errno", 0), "")
+            message = f"cannot write to topic {topic}: {describe(error)}. {advice}"
+            raise TactfulError(message.rstrip()) from None
         return too_large
 
     async def _by_partition(
@@ -61,8 +73,8 @@ class Publisher:
     async def _send_round(
         self, topic: str, rows: Sequence[Row], queues: dict[int, list[int]]
     ) -> list[int]:
-        """Send one batch to each partition, and take what is settled off its queue."""
-        batches = {key: self._pack(topic, rows, queue) for key, queue in queues.items()}
+        """Send at most one batch to each partition, and take what is settled off its queue."""
+        batches = self._pack_round(topic, rows, queues)
         sizes = {partition: batch.size() for partition, batch in batches.items()}
         receipts = [
             await self._producer.send_batch(batch, topic, partition=partition)
@@ -88,25 +100,27 @@ class Publisher:
             await self.start()
         return too_large
 
-    def _pack(self, topic: str, rows: Sequence[Row], queue: list[int]) -> Any:
-        """A batch of rows from the front of the queue: always the first, then all that fit."""
-        codec = ("none", "gzip", "snappy", "lz4", "zstd").index(self._settings.compression)
-        batch = BatchBuilder(self._batch_bytes.get(topic, _BATCH_BYTES), codec)
-        # BatchBuilder.append only wraps this, at twice the cost.
-        append, now, packed = batch._builder.append, int(time.time() * 1000), 0
-        for index in queue:
-            key, value, headers = rows[index]
-            if append(packed, now, key, value, headers) is None:
+    def _pack_round(
+        self, topic: str, rows: Sequence[Row], queues: dict[int, list[int]]
+    ) -> dict[int, Any]:
+        """Batches that fit in one request, as one broker may get all. A larger row is alone."""
+        batches: dict[int, Any] = {}
+        room, most = REQUEST_BYTES, self._batch_bytes.get(topic, _BATCH_BYTES)
+        for partition, queue in queues.items():
+            batch = pack(
+                rows, queue, min(most, room - _PARTITION_HEAD_BYTES), self._settings.compression
+            )
+            room -= batch.size() + _PARTITION_HEAD_BYTES
+            if room >= 0 or not batches:
+                batches[partition] = batch
+            if room <= _PARTITION_HEAD_BYTES:
                 break
-            packed += 1
-        batch._relative_offset = packed
-        return batch
+        return batches
 
-    def _new_producer(self) -> Any:
-        return AIOKafkaProducer(
+    def _new_producer(self) -> Producer:
+        return Producer(
             **self._settings.client_options(),
             acks="all",
             enable_idempotence=True,
             request_timeout_ms=30_000,
-            metadata_max_age_ms=30_000,
         )

@@ -1,7 +1,7 @@
 """Takes chunks from the input topic, and commits the ones that are finished.
 
-One rule keeps posts from being lost: a record that was taken is never dropped. A rebalance waits
-for the open chunks and commits them; aiokafka then starts each partition from the group's commit.
+One rule keeps posts from being lost: a chunk in the ledger is never dropped. A rebalance waits
+for the open chunks and commits them; each partition then goes on from the group's commit.
 """
 
 import asyncio
@@ -16,10 +16,13 @@ from aiokafka.errors import CommitFailedError, KafkaError
 
 from tactful.runtime.batch_limit import BatchLimit
 from tactful.runtime.health import Health
+from tactful.worker.kafka.bookmarks import Commit
+from tactful.worker.kafka.group import output_problem, read_commits
+from tactful.worker.kafka.input_log import InputLog
 from tactful.worker.kafka.ledger import Ledger
 from tactful.worker.kafka.records import Chunk
 from tactful.worker.metrics import WorkerMetrics
-from tactful.worker.patches.fetching import REBALANCE_SECONDS, ChunkFetcher
+from tactful.worker.patches.consumer import REBALANCE_SECONDS, ChunkConsumer
 from tactful.worker.settings import WorkerSettings
 
 log = logging.getLogger(__name__)
@@ -30,8 +33,10 @@ _OPEN_BATCHES: Final = 2
 # much CPU as a post does, so taking them singly would leave the model too little.
 _GATHER_SECONDS: Final = 0.05
 _POLL_MS: Final = 500
+_SEEK_SECONDS: Final = 10
 _COORDINATOR: Final = "the brokers to coordinate the group"
 _GROUP: Final = "the group to rebalance"
+_STARTS: Final = "the brokers to say where the input begins"
 _INPUT: Final = "the brokers to answer a fetch"
 
 
@@ -39,20 +44,24 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
     def __init__(
         self,
         settings: WorkerSettings,
-        limit: BatchLimit,
         metrics: WorkerMetrics,
         health: Health,
         end_offsets: Mapping[int, int] | None = None,
     ) -> None:
-        self._settings, self.limit, self._metrics, self._health = settings, limit, metrics, health
+        self._settings, self._metrics, self._health = settings, metrics, health
+        self.limit = BatchLimit(settings.batch_size)
         self._topic = settings.input_topic
         self._end_offsets = end_offsets
-        self._fetcher = ChunkFetcher(settings)
-        self._ledger = Ledger()
+        self._consumer = ChunkConsumer(settings)
+        self._log = InputLog(settings, self._consumer, metrics, end_offsets)
+        # It has no partitions from a rebalance until `_seek` has found their starts.
+        self._ledger = Ledger({})
+        # By partition: where another worker would start if this one died now.
+        self._committed: dict[int, Commit] = {}
         self._changed = asyncio.Event()
         self._committing = asyncio.Lock()
         self._on_assigned: Callable[[Collection[int]], Awaitable[None]] | None = None
-        self._stopping = self._closing = self._backlog = False
+        self._stopping = self._closing = self._backlog = self._has_claimed_group = False
         self._last_answer: int | None = None
         # By partition: a short text of the caller's, which is kept with the group's commit.
         self.notes: dict[int, str] = {}
@@ -61,23 +70,27 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def join(self, on_assigned: Callable[[Collection[int]], Awaitable[None]]) -> None:
         self._on_assigned = on_assigned
-        await self._fetcher.start()
-        self._fetcher.subscribe([self._topic], listener=self)
+        await self._consumer.start()
+        await self._check_group(is_member=False)
+        self._consumer.subscribe([self._topic], listener=self)
 
     async def next_chunk(self) -> Chunk:
         """Wait for room and for records. The caller must `finish` the chunk, or stop the worker."""
         while True:
             await self._until(self._has_room)
+            if self._must_seek:
+                await self._seek()
+                continue
             if not self._backlog and self._ledger.open_records:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(_GATHER_SECONDS):
                         await self._until(lambda: not self._ledger.open_records)
             most_records, most_bytes = self.limit.records, self.limit.bytes
-            chunk = await self._fetcher.fetch_chunk(most_records, most_bytes, _POLL_MS)
+            chunk = await self._consumer.fetch_chunk(most_records, most_bytes, _POLL_MS)
             if self._stopping:
                 await self._until(lambda: False)  # Its positions must never reach the ledger.
-            if self.partitions is None and not chunk.count:
-                continue  # These positions belong to an assignment that has been given up.
+            if self.partitions is None or self._must_seek:
+                continue  # Whoever seeks next goes back to before this chunk.
             self._backlog = chunk.count >= most_records or chunk.size >= most_bytes / 2
             self._cut_at_end(chunk)
             self._ledger.add(chunk)
@@ -96,22 +109,31 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def commit(self) -> None:
         """Commit what is finished. A refusal by a rebalancing group only means duplicates."""
+        if self._log.has_unchecked_epochs(self._ledger.finished):
+            await self.check_input()  # Until then, the commit stops where the leader changed.
         async with self._committing:
-            if not (offsets := self._ledger.committable()):
+            commits = {
+                partition: commit
+                for partition, commit in self._finished().items()
+                if commit != self._committed.get(partition)
+            }
+            if not commits or self._log.is_missing:
                 return
+            offsets = {
+                self._named(partition): (offset, bookmark.encode() if bookmark else "")
+                for partition, (offset, bookmark) in commits.items()
+            }
             started = time.perf_counter()
             try:
                 with self._health.waiting_for("the brokers to accept a commit"):
-                    await self._fetcher.commit(
-                        {self._named(key): end for key, end in offsets.items()}
-                    )
+                    await self._consumer.commit(offsets)
             except CommitFailedError:
                 self._metrics.commit_failures.inc()
                 log.warning("the group refused a commit, so some posts may be labelled twice")
             else:
-                self._ledger.committed.update(offsets)
+                self._committed |= commits
                 self._metrics.stage.observe(time.perf_counter() - started, "commit")
-                log.debug("committed %s", offsets)
+                log.debug("committed %s", {key: commit.offset for key, commit in commits.items()})
 
     async def drain(self) -> None:
         """Take nothing more, wait for the open chunks, and commit them."""
@@ -125,7 +147,7 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
         self._changed.set()
         with suppress(KafkaError):
             await self.commit()
-        await self._fetcher.stop()
+        await self._consumer.stop()
 
     async def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
         self.partitions = None
@@ -134,7 +156,7 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
             await self.commit()
         finally:
             async with self._committing:
-                self._ledger = Ledger()
+                self._ledger, self._committed = Ledger({}), {}
 
     async def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
         partitions = frozenset(tp.partition for tp in assigned)
@@ -146,21 +168,34 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
         log.info("reading partitions %s of %s", sorted(partitions), self._topic)
 
     @property
+    def not_ready(self) -> str | None:
+        """Why no records can be read just now."""
+        if self._log.is_missing:
+            return f"topic {self._topic} is missing"
+        return None if self.partitions == self._ledger.finished.keys() else "joining the group"
+
+    @property
     def reached_end(self) -> bool:
         """Whether there are end offsets, and every partition held is committed up to its own."""
         if self._end_offsets is None or self.partitions is None:
             return False
-        committed, ends = self._ledger.committed, self._end_offsets
-        return all(committed.get(key, 0) >= ends.get(key, 0) for key in self.partitions)
+        return all(
+            self._committed.get(partition, Commit(0)).offset >= self._end_offsets.get(partition, 0)
+            for partition in self.partitions
+        )
 
     def check(self) -> None:
         """Tell health and metrics how reading is going, and raise if the group shuts us out."""
-        self._fetcher.raise_group_error()
-        self._health.track(_COORDINATOR, not self._fetcher.knows_coordinator)
+        self._consumer.raise_group_error()
+        self._health.track(_COORDINATOR, not self._consumer.knows_coordinator)
         # A sound rebalance can wait this long for a member that has died.
         is_rebalancing = self.partitions is None and self._ledger.is_settled
         self._health.track(_GROUP, is_rebalancing, grace=REBALANCE_SECONDS)
-        answer = self._fetcher.oldest_answer() if self.partitions else None
+        is_missing = self._log.is_missing
+        is_reading = bool(self.partitions) and not is_missing
+        self._health.track(f"topic {self._topic} to exist again", is_missing)
+        self._health.track(_STARTS, is_reading and self._must_seek and self._ledger.is_settled)
+        answer = self._consumer.oldest_answer() if is_reading else None
         if answer is None:
             self._health.end(_INPUT)
         elif answer != self._last_answer:
@@ -171,16 +206,70 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
         self._metrics.assigned_partitions.set(len(self.partitions or ()))
         self._metrics.batch_limit.set(self.limit.records)
 
+    async def check_input(self) -> None:
+        """Look whether the input topic has been deleted, recreated or truncated."""
+        if self._consumer.knows_coordinator:
+            await self._log.check(list(self._ledger.finished))
+
     async def measure_lag(self) -> None:
-        committed = self._ledger.committed
+        committed = {partition: commit.offset for partition, commit in self._committed.items()}
         held, ends = list(committed), self._end_offsets or {}
         if held and self._end_offsets is None:
             try:
-                found = await self._fetcher.end_offsets([self._named(key) for key in held])
+                found = await self._consumer.end_offsets([self._named(key) for key in held])
             except KafkaError:
                 return  # The last reading stays, and `check` notices the outage.
             ends = {tp.partition: end for tp, end in found.items()}
         self._metrics.set_lag({key: max(0, ends.get(key, 0) - committed[key]) for key in held})
+
+    @property
+    def _must_seek(self) -> bool:
+        return self.partitions != self._ledger.finished.keys() or self._log.has_changed
+
+    async def _seek(self) -> None:
+        """Put each partition where its commit leaves off in the log as it is now, and commit that.
+
+        If the brokers cannot tell yet, or the group rebalances meanwhile, nothing changes.
+        """
+        partitions = self.partitions or frozenset()
+        await self._until(lambda: self._ledger.is_settled)
+        try:
+            async with asyncio.timeout(_SEEK_SECONDS):
+                if not self._has_claimed_group:
+                    await self._check_group(is_member=True)
+                commits = self._finished() or await read_commits(self._consumer, self._topic)
+                commits = {key: commits[key] for key in partitions & commits.keys()}
+                topic, starts = await self._log.find_starts(partitions, commits)
+        except (TimeoutError, KafkaError) as error:
+            if not getattr(error, "retriable", True):
+                raise
+            await asyncio.sleep(_POLL_MS / 1000)
+            return
+        async with self._committing:
+            if self.partitions is not partitions or self._stopping:
+                return
+            self._log.go_on_from(topic, starts, commits)
+            self._ledger = Ledger({partition: start.offset for partition, start in starts.items()})
+            self._committed = {}
+            self.notes.clear()
+            for partition, (_, bookmark) in commits.items():
+                if bookmark and bookmark.note and not starts[partition].cause:
+                    self.notes[partition] = bookmark.note
+        await self.commit()
+        if not self._has_claimed_group:
+            # Of two workers that start together, at least one now sees the other's bookmarks.
+            await self._check_group(is_member=True)
+            self._has_claimed_group = bool(self._committed)
+
+    async def _check_group(self, *, is_member: bool) -> None:
+        if problem := await output_problem(self._settings, self._consumer, is_member=is_member):
+            raise problem
+
+    def _finished(self) -> dict[int, Commit]:
+        return {
+            partition: self._log.commit_at(partition, offset, self.notes.get(partition, ""))
+            for partition, offset in self._ledger.finished.items()
+        }
 
     def _named(self, partition: int) -> TopicPartition:
         return TopicPartition(self._topic, partition)
@@ -198,8 +287,8 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
             return
         for partition, position in chunk.positions.items():
             if position >= (end := self._end_offsets.get(partition, 0)):
-                self._fetcher.pause(self._named(partition))
-                chunk.positions[partition] = end
+                self._consumer.pause(self._named(partition))
+                chunk.positions[partition] = max(end, self._ledger.finished[partition])
                 taken = chunk.records.pop(partition, [])
                 if kept := [record for record in taken if record.offset < end]:
                     chunk.records[partition] = kept

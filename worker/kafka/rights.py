@@ -5,18 +5,16 @@ from dataclasses import dataclass
 from typing import Final, Literal
 
 from aiokafka import errors
-from aiokafka.protocol.api import Request, RequestStruct, Response
 from aiokafka.protocol.group import HeartbeatRequest
-from aiokafka.protocol.metadata import MetadataRequest
-from aiokafka.protocol.types import Array, Boolean, Int16, Int32, Schema, String
+from kafka.protocol.metadata import MetadataRequest, MetadataResponse
 
 from tactful.worker.kafka.problems import Problem
+from tactful.worker.patches.protocol import ForeignRequest, Send
 from tactful.worker.patches.sasl import Connection
 from tactful.worker.settings import WorkerSettings
 
 Right = Literal["Read", "Write"]
-_BITS: Final[Mapping[Right, int]] = {"Read": 1 << 3, "Write": 1 << 4}
-_TEXT: Final = String("utf-8")
+_OPERATIONS: Final[Mapping[Right, int]] = {"Read": 3, "Write": 4}
 
 
 @dataclass(frozen=True)
@@ -30,10 +28,18 @@ class Need:
 
 @dataclass(frozen=True)
 class Topic:
-    partitions: int = 0  # 0 if it does not exist.
-    is_hidden: bool = False
-    # A bit for each right; 0 if the broker does not tell.
-    granted: int = 0
+    partitions: int  # 0 if it does not exist.
+    is_hidden: bool
+    # The codes of the operations that are allowed; empty before Kafka 2.3.
+    granted: set[int]
+    # A topic that is made again has a new id; None before Kafka 2.8.
+    id: str | None
+    cluster_id: str | None
+    brokers: int
+    # By partition, where there is a leader.
+    leaders: Mapping[int, int]
+    replicas: int
+    fewest_in_sync: int
 
 
 def worker_needs(settings: WorkerSettings) -> list[Need]:
@@ -44,14 +50,26 @@ def worker_needs(settings: WorkerSettings) -> list[Need]:
     ]
 
 
-async def describe_topic(broker: Connection, name: str, *, auto_create: bool = False) -> Topic:
-    try:
-        response = await broker.send(_RightsRequest(name, auto_create))
-    except NotImplementedError:  # Before Kafka 2.3.
-        response = await broker.send(MetadataRequest([name], auto_create))
-    code, _, _, partitions, *granted = response.topics[0]
-    is_hidden = errors.for_code(code) is errors.TopicAuthorizationFailedError
-    return Topic(len(partitions), is_hidden, max([0, *granted]))
+async def describe_topic(send: Send, name: str, *, auto_create: bool = False) -> Topic:
+    request = MetadataRequest(
+        topics=[MetadataRequest.MetadataRequestTopic(name=name)],
+        allow_auto_topic_creation=auto_create,
+        include_topic_authorized_operations=True,
+    )
+    response = await send(ForeignRequest(request, MetadataResponse, range(4, 13)))
+    [topic] = response.topics
+    partitions = topic.partitions
+    return Topic(
+        partitions=len(partitions),
+        is_hidden=errors.for_code(topic.error_code) is errors.TopicAuthorizationFailedError,
+        granted=set(topic.authorized_operations or ()),
+        id=topic.topic_id and str(topic.topic_id),
+        cluster_id=response.cluster_id,
+        brokers=len(response.brokers),
+        leaders={one.partition_index: one.leader_id for one in partitions if one.leader_id >= 0},
+        replicas=min((len(one.replica_nodes) for one in partitions), default=0),
+        fewest_in_sync=min((len(one.isr_nodes) for one in partitions), default=0),
+    )
 
 
 def topic_problem(need: Need, topic: Topic) -> Problem | None:
@@ -59,8 +77,10 @@ def topic_problem(need: Need, topic: Topic) -> Problem | None:
         return _not_allowed([*need.rights, "Describe"], f"topic {need.topic}", need.flag)
     if not topic.partitions:
         return missing_topic(need)
-    lacking = [right for right in need.rights if topic.granted and not topic.granted & _BITS[right]]
-    return _not_allowed(lacking, f"topic {need.topic}", need.flag) if lacking else None
+    lacking = [right for right in need.rights if _OPERATIONS[right] not in topic.granted]
+    if topic.granted and lacking:
+        return _not_allowed(lacking, f"topic {need.topic}", need.flag)
+    return None
 
 
 def missing_topic(need: Need) -> Problem:
@@ -71,7 +91,7 @@ def missing_topic(need: Need) -> Problem:
 
 
 async def require(broker: Connection, need: Need) -> Topic:
-    topic = await describe_topic(broker, need.topic)
+    topic = await describe_topic(broker.send, need.topic)
     if problem := topic_problem(need, topic):
         raise problem
     return topic
@@ -90,44 +110,3 @@ def _not_allowed(rights: Iterable[str], resource: str, flag: str) -> Problem:
         "missing right",
         f"this login lacks {' and '.join(rights)} on {resource}. Add the ACL, or check {flag}.",
     )
-
-
-# Version 8 of Metadata is the first to list a topic's rights (KIP-430). aiokafka stops at 5.
-class _RightsResponse(Response):  # type: ignore[misc]
-    API_KEY, API_VERSION = 3, 8
-    _PARTITIONS = Array(
-        *(("error_code", Int16), ("partition", Int32), ("leader", Int32), ("epoch", Int32)),
-        *(("replicas", Array(Int32)), ("isr", Array(Int32)), ("offline", Array(Int32))),
-    )
-    _TOPICS = Array(
-        *(("error_code", Int16), ("topic", _TEXT), ("is_internal", Boolean)),
-        *(("partitions", _PARTITIONS), ("topic_rights", Int32)),
-    )
-    SCHEMA = Schema(
-        ("throttle_time_ms", Int32),
-        ("brokers", Array(("node_id", Int32), ("host", _TEXT), ("port", Int32), ("rack", _TEXT))),
-        ("cluster_id", _TEXT),
-        ("controller_id", Int32),
-        ("topics", _TOPICS),
-        ("cluster_rights", Int32),
-    )
-
-
-class _RightsRequestStruct(RequestStruct):  # type: ignore[misc]
-    API_KEY, API_VERSION, RESPONSE_TYPE = 3, 8, _RightsResponse
-    SCHEMA = Schema(
-        ("topics", Array(_TEXT)),
-        ("allow_auto_topic_creation", Boolean),
-        ("include_cluster_rights", Boolean),
-        ("include_topic_rights", Boolean),
-    )
-
-
-class _RightsRequest(Request[_RightsRequestStruct]):  # type: ignore[misc]
-    API_KEY = 3
-
-    def __init__(self, topic: str, auto_create: bool) -> None:
-        self._fields = [topic], auto_create, False, True
-
-    def build(self, request_struct_class: type[_RightsRequestStruct]) -> _RightsRequestStruct:
-        return request_struct_class(*self._fields)

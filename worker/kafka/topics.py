@@ -3,12 +3,12 @@
 import asyncio
 import logging
 import time
+from dataclasses import dataclass
 from typing import Final
 
 from aiokafka import errors
 from aiokafka.protocol.admin import CreateTopicsRequest
 
-from tactful.worker.kafka.connectivity import reach_cluster
 from tactful.worker.kafka.problems import Problem
 from tactful.worker.kafka.rights import (
     Need,
@@ -19,7 +19,9 @@ from tactful.worker.kafka.rights import (
     topic_problem,
     worker_needs,
 )
+from tactful.worker.kafka.topic_configs import check_configs, is_compacted, read_config
 from tactful.worker.patches.sasl import Connection
+from tactful.worker.security.connectivity import connect_to_cluster
 from tactful.worker.settings import WorkerSettings
 
 log = logging.getLogger(__name__)
@@ -30,29 +32,42 @@ _CREATE_SECONDS: Final = 15
 _AUTO_CREATE_SECONDS: Final = 3
 
 
-async def ensure_topics(settings: WorkerSettings) -> dict[str, int]:
-    """Create whichever topic is missing, and return each topic's number of partitions.
+@dataclass(frozen=True)
+class Topics:
+    input_partitions: int
+    is_output_compacted: bool
+
+
+async def ensure_topics(settings: WorkerSettings) -> Topics:
+    """Create whichever topic is missing, and log what is risky about them.
 
     Raises the first `Problem` that `tactful doctor` would show.
     """
     several = settings.processes if settings.processes > 1 else _CLUSTER_DEFAULT
     found = {}
-    async with reach_cluster(settings) as broker:
+    async with connect_to_cluster(settings) as broker:
         for need in worker_needs(settings):
-            topic = await describe_topic(broker, need.topic)
+            topic = await describe_topic(broker.send, need.topic)
             if not topic.partitions and not topic.is_hidden:
                 topic = await _create(broker, need, settings.topic_partitions or several)
             if problem := topic_problem(need, topic):
                 raise problem
-            found[need.topic] = topic.partitions
+            found[need.topic] = topic
         if problem := await group_problem(broker, settings.group):
             raise problem
-    return found
+        configs = {name: await read_config(broker.send, name) for name in found}
+    for finding in check_configs(settings, found, configs):
+        if isinstance(finding, Problem):
+            raise finding
+        log.warning("%s", finding)
+    is_output_compacted = is_compacted(configs[settings.output_topic])
+    return Topics(found[settings.input_topic].partitions, is_output_compacted)
 
 
 async def _create(broker: Connection, need: Need, partitions: int) -> Topic:
+    config = [("cleanup.policy", "delete")]  # A cluster's default may be to compact.
     request = CreateTopicsRequest(
-        [(need.topic, partitions, _CLUSTER_DEFAULT, [], [])], _CREATE_SECONDS * 1000, False
+        [(need.topic, partitions, _CLUSTER_DEFAULT, [], config)], _CREATE_SECONDS * 1000, False
     )
     try:
         outcome = errors.for_code((await broker.send(request)).topic_errors[0][1])
@@ -61,7 +76,7 @@ async def _create(broker: Connection, need: Need, partitions: int) -> Topic:
     created = outcome in (errors.NoError, errors.TopicAlreadyExistsError)
     deadline = time.monotonic() + (_CREATE_SECONDS if created else _AUTO_CREATE_SECONDS)
     while time.monotonic() < deadline:
-        topic = await describe_topic(broker, need.topic, auto_create=not created)
+        topic = await describe_topic(broker.send, need.topic, auto_create=not created)
         if topic.partitions:
             log.info("created topic %s with %d partitions", need.topic, topic.partitions)
             return topic

@@ -1,1 +1,1 @@
-"""Every use of a private part of Faust or aiokafka."""
+"""Every use of a private part of Faust or aiokafka. Only `apply.apply_patches` changes either."""

@@ -1,4 +1,4 @@
-"""Changes how aiokafka logs in to a broker. Importing this module does it.
+"""How aiokafka logs in to a broker.
 
 aiokafka lets a session expire, at which the broker drops the connection with its requests. It also
 takes a refused token for a success, and keeps its first password for good.
@@ -14,25 +14,10 @@ from aiokafka.protocol.admin import SaslAuthenticateRequest, SaslHandShakeReques
 
 from tactful.errors import TactfulError
 from tactful.secrets import Secret
-from tactful.worker.security.connection import ConnectionSettings
 
 _SHARE_OF_SESSION: Final = 0.5
 # A broker refuses a connection's second renewal within a second.
 _LEAST_RENEWAL_SECONDS: Final = 1.1
-
-
-def login_options(settings: ConnectionSettings) -> dict[str, Any]:
-    if settings.mechanism is None:
-        return {}
-    if settings.mechanism == "OAUTHBEARER":
-        from tactful.worker.security.oauth import Tokens  # Other mechanisms need no HTTP client.
-
-        return {"sasl_mechanism": "OAUTHBEARER", "sasl_oauth_token_provider": Tokens(settings)}
-    return {
-        "sasl_mechanism": settings.mechanism,
-        "sasl_plain_username": settings.sasl_username,
-        "sasl_plain_password": settings.secret("sasl_password"),
-    }
 
 
 class Connection(conn.AIOKafkaConnection):  # type: ignore[misc]
@@ -102,6 +87,3 @@ class Connection(conn.AIOKafkaConnection):  # type: ignore[misc]
             raise errors.SaslAuthenticationFailed
         self._session_seconds = getattr(response, "session_lifetime_ms", 0) / 1000 or math.inf
         return response
-
-
-conn.AIOKafkaConnection = Connection

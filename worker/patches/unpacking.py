@@ -1,4 +1,4 @@
-"""Changes how aiokafka turns a broker's answer into records. Importing this module does it.
+"""How aiokafka turns a broker's answer into records.
 
 aiokafka stops for good at two things that brokers accept: a transaction marker that compaction has
 emptied, and a header whose name is not UTF-8. It also copies every record into a second object.
@@ -20,7 +20,7 @@ def leave_raw(value: bytes) -> bytes:
     return value
 
 
-class _Batches:
+class Batches:
     """The fast decoder, and its input in case the lenient one is needed."""
 
     def __init__(self, data: bytes) -> None:
@@ -55,7 +55,9 @@ class _LenientBytes(bytearray):
         return super().decode(encoding, errors)
 
 
-class _PartitionRecords(fetcher.PartitionRecords):  # type: ignore[misc]
+class PartitionRecords(fetcher.PartitionRecords):  # type: ignore[misc]
+    """Gets past both, and copies no record for a consumer that asks with `leave_raw`."""
+
     _records: Any
     _records_iterator: Iterator[Any]
     _aborted_transactions: list[tuple[int, int]]
@@ -87,7 +89,3 @@ class _PartitionRecords(fetcher.PartitionRecords):  # type: ignore[misc]
             return bool(super()._contains_abort_marker(next_batch))
         except KafkaError:  # The batch is empty, and so is the transaction that it ended.
             return False
-
-
-fetcher.MemoryRecords = _Batches
-fetcher.PartitionRecords = _PartitionRecords

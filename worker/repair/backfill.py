@@ -5,20 +5,21 @@ import hashlib
 import logging
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import datetime, timedelta
-from typing import Any, Final
+from datetime import timedelta
+from typing import Final
 
 from aiokafka import TopicPartition
 from aiokafka.errors import CommitFailedError
 
 from tactful.errors import TactfulError, UsageError
-from tactful.worker.kafka.connectivity import reach_cluster
 from tactful.worker.kafka.rights import Need, group_problem, require
-from tactful.worker.repair.offset_ranges import BackfillRange, milliseconds
-from tactful.worker.repair.topic_scan import answered, open_consumer
+from tactful.worker.patches.consumer import Consumer
+from tactful.worker.repair.offset_ranges import BackfillRange
+from tactful.worker.repair.topic_scan import find_bounds, open_consumer, within_timeout
+from tactful.worker.security.connectivity import connect_to_cluster
 from tactful.worker.settings import WorkerSettings
 
 log = logging.getLogger(__name__)
@@ -33,6 +34,8 @@ class Plan:
     """The offsets to label, by partition. A partition that is left out has an empty range."""
 
     ranges: Mapping[int, range]
+    # A line for each part of the range that Kafka has deleted.
+    gone: Sequence[str]
 
     @property
     def size(self) -> int:
@@ -59,7 +62,7 @@ def in_own_group(settings: WorkerSettings, wanted: BackfillRange) -> WorkerSetti
 
 async def prepare(settings: WorkerSettings, wanted: BackfillRange) -> tuple[Plan, int]:
     """Find the range, and put a new group at its start. Returns how much is done already."""
-    async with reach_cluster(settings) as broker:
+    async with connect_to_cluster(settings) as broker:
         topic = await require(broker, Need(settings.input_topic, "--input-topic", ("Read",)))
         if problem := await group_problem(broker, settings.group):
             raise problem
@@ -69,8 +72,8 @@ async def prepare(settings: WorkerSettings, wanted: BackfillRange) -> tuple[Plan
     async with open_consumer(settings, settings.group) as consumer:
         consumer.assign(partitions)
         consumer.pause(*partitions)
-        plan = await answered(settings, _plan(consumer, partitions, wanted))
-        committed = await answered(settings, _committed(consumer, settings, plan))
+        committed = await _committed(consumer, settings, range(topic.partitions))
+        plan = await within_timeout(settings, _plan(consumer, partitions, wanted, committed))
         starts = {
             TopicPartition(settings.input_topic, partition): offsets.start
             for partition, offsets in plan.ranges.items()
@@ -78,7 +81,7 @@ async def prepare(settings: WorkerSettings, wanted: BackfillRange) -> tuple[Plan
         }
         try:
             if starts:
-                await answered(settings, consumer.commit(starts))
+                await within_timeout(settings, consumer.commit(starts))
         except CommitFailedError:
             raise TactfulError(
                 f"group {settings.group} is in use: this backfill is running, or was killed"
@@ -89,7 +92,7 @@ async def prepare(settings: WorkerSettings, wanted: BackfillRange) -> tuple[Plan
 
 async def count_done(settings: WorkerSettings, plan: Plan) -> int:
     async with open_consumer(settings, settings.group) as consumer:
-        return plan.done(await answered(settings, _committed(consumer, settings, plan)))
+        return plan.done(await _committed(consumer, settings, plan.ranges))
 
 
 @contextmanager
@@ -113,34 +116,50 @@ def showing_progress(settings: WorkerSettings, plan: Plan, done_before: int) -> 
         finished.set()
 
 
-async def _plan(consumer: Any, partitions: list[TopicPartition], wanted: BackfillRange) -> Plan:
-    firsts = await consumer.beginning_offsets(partitions)
-    ends = await consumer.end_offsets(partitions)
-
-    async def offsets_at(time: datetime | None, otherwise: dict[Any, int]) -> dict[Any, int]:
-        if time is None:
-            return otherwise
-        found = await consumer.offsets_for_times(dict.fromkeys(partitions, milliseconds(time)))
-        return {key: found[key].offset if found[key] else ends[key] for key in partitions}
-
-    since, until = await offsets_at(wanted.since, firsts), await offsets_at(wanted.until, ends)
-    ranges = {}
+async def _plan(
+    consumer: Consumer,
+    partitions: list[TopicPartition],
+    wanted: BackfillRange,
+    committed: Mapping[int, int],
+) -> Plan:
+    kept = await find_bounds(consumer, partitions)
+    in_time = await find_bounds(consumer, partitions, wanted.since, wanted.until)
+    ranges, gone = {}, []
     for key in partitions:
-        if wanted.partition and key.partition not in wanted.partition:
+        number, first = key.partition, kept[key].start
+        if wanted.partition and number not in wanted.partition:
             continue
-        start, stop = wanted.offsets_of(key.partition)
-        if start is not None and start < firsts[key]:
-            log.warning("partition %d now begins at offset %d", key.partition, firsts[key])
+        start, stop = wanted.offsets_of(number)
         # An end that is not there yet would be waited for, perhaps for ever.
-        stop = min(until[key] if stop is None else stop, ends[key])
-        start = max(since[key] if start is None else start, firsts[key])
-        if start < stop:
-            ranges[key.partition] = range(start, stop)
-    return Plan(ranges)
+        stop = min(in_time[key].stop if stop is None else stop, kept[key].stop)
+        if offsets := range(max(in_time[key].start, start or 0), stop):
+            ranges[number] = offsets
+        if first and in_time[key].start == first:
+            known_starts = (one for one in (start, committed.get(number)) if one is not None)
+            gone += _deleted(wanted, number, first, max(known_starts, default=None), stop)
+    return Plan(ranges, gone)
 
 
-async def _committed(consumer: Any, settings: WorkerSettings, plan: Plan) -> dict[int, int]:
-    # The public `committed` makes a request for each partition.
-    partitions = [TopicPartition(settings.input_topic, key) for key in plan.ranges]
-    found = await consumer._coordinator.fetch_committed_offsets(partitions)
-    return {partition.partition: position.offset for partition, position in found.items()}
+def _deleted(
+    wanted: BackfillRange, partition: int, first: int, start: int | None, stop: int
+) -> Iterator[str]:
+    """Say what is missing between `start` and `stop`, in a partition that now begins at `first`."""
+    # The times of deleted records are gone with them.
+    is_bound_unknown = (wanted.since and start is None) or (wanted.until and stop == first)
+    if is_bound_unknown and (start or 0) < min(first, stop):
+        yield (
+            f"part of the range may be gone: Kafka has deleted partition {partition}"
+            f" up to offset {first}, and no record that is left is older than the range"
+        )
+    elif start is not None and (missing := range(start, min(first, stop))):
+        yield (
+            f"{len(missing):,} records of the range are gone: Kafka has deleted offsets"
+            f" {missing[0]} to {missing[-1]} of partition {partition}"
+        )
+
+
+async def _committed(
+    consumer: Consumer, settings: WorkerSettings, partitions: Iterable[int]
+) -> dict[int, int]:
+    found = await within_timeout(settings, consumer.commits(settings.input_topic, partitions))
+    return {partition: commit.offset for partition, commit in found.items()}

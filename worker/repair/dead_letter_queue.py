@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
-from typing import Any, Final, Literal
+from typing import Final, Literal
 
 import msgspec
 from aiokafka import TopicPartition
@@ -10,8 +10,9 @@ from aiokafka import TopicPartition
 from tactful.errors import TactfulError
 from tactful.worker import dead_letters as names
 from tactful.worker.kafka.records import Headers, Record, Row
+from tactful.worker.patches.consumer import Consumer
 from tactful.worker.repair.offset_ranges import LetterFilter, milliseconds
-from tactful.worker.repair.topic_scan import answered, read_up_to
+from tactful.worker.repair.topic_scan import find_bounds, read_range, within_timeout
 from tactful.worker.settings import WorkerSettings
 
 # Marks a record that is no letter: its value lists the origins of letters that were replayed.
@@ -24,6 +25,7 @@ State = Literal[
     "truncated",
     "too_many_attempts",
     "other_topic",
+    "held_back",
     # What a replay makes of "ready".
     "replayed",
     "too_large",
@@ -69,31 +71,31 @@ def receipt_headers() -> Headers:
     return [(names.VERSION_HEADER, names.FORMAT_VERSION), (RECEIPT_HEADER, b"replayed")]
 
 
-class LetterBox:
+class DeadLetterQueue:
     """The topic as it was when `letters` began, so that a replay cannot chase its own failures."""
 
-    def __init__(self, settings: WorkerSettings, consumer: Any, partitions: int) -> None:
+    def __init__(self, settings: WorkerSettings, consumer: Consumer, partitions: int) -> None:
         self._settings, self._consumer = settings, consumer
         self._partitions = [
             TopicPartition(settings.dead_letter_topic, number) for number in range(partitions)
         ]
         # Records that are neither letters nor receipts.
-        self.strangers = 0
+        self.foreign_records = 0
 
     async def letters(self, wanted: LetterFilter) -> AsyncIterator[Letter]:
         """The letters that pass the filter, each partition in order, with their states."""
         self._consumer.assign(self._partitions)
-        ends = await answered(self._settings, self._consumer.end_offsets(self._partitions))
+        bounds = await within_timeout(self._settings, find_bounds(self._consumer, self._partitions))
         replayed: set[Origin] = set()
-        async for partition, record, headers in self._records(ends):
+        async for partition, record, headers in self._records(bounds):
             if RECEIPT_HEADER in headers:
                 replayed.update(_read_receipt(partition, record))
         offered: set[Origin] = set()
-        async for partition, record, headers in self._records(ends):
+        async for partition, record, headers in self._records(bounds):
             if RECEIPT_HEADER in headers:
                 continue
             if (letter := _read_letter(partition, record, headers)) is None:
-                self.strangers += 1
+                self.foreign_records += 1
             elif _passes(letter, wanted):
                 letter.state = self._state_of(letter, wanted, replayed, offered)
                 if letter.state == "ready":
@@ -111,21 +113,28 @@ class LetterBox:
             return "duplicate"
         if letter.origin.topic != self._settings.input_topic:
             return "other_topic"
+        # Before its cause is fixed, such a record would stop workers again.
+        if letter.reason == names.CRASHES_WORKER and not (wanted.reason or wanted.letter):
+            return "held_back"
         return "too_many_attempts" if letter.attempts >= wanted.max_attempts else "ready"
 
     async def _records(
-        self, ends: dict[TopicPartition, int]
+        self, bounds: dict[TopicPartition, range]
     ) -> AsyncIterator[tuple[int, Record, dict[str, bytes | None]]]:
-        for partition in self._partitions:
-            end = ends[partition]
-            async for record in read_up_to(self._settings, self._consumer, partition, end):
-                headers = dict(record.headers)
-                if headers.get(names.VERSION_HEADER, names.FORMAT_VERSION) != names.FORMAT_VERSION:
-                    raise TactfulError(
-                        f"the dead letter at {partition.partition}:{record.offset} has a format"
-                        " that this release does not know. Upgrade tactful."
-                    )
-                yield partition.partition, record, headers
+        for partition, offsets in bounds.items():
+            async for records in read_range(self._settings, self._consumer, partition, offsets):
+                for record in records:
+                    yield partition.partition, record, _read_headers(partition.partition, record)
+
+
+def _read_headers(partition: int, record: Record) -> dict[str, bytes | None]:
+    headers = dict(record.headers)
+    if headers.get(names.VERSION_HEADER, names.FORMAT_VERSION) != names.FORMAT_VERSION:
+        raise TactfulError(
+            f"the dead letter at {partition}:{record.offset} has a format"
+            " that this release does not know. Upgrade tactful."
+        )
+    return headers
 
 
 def _read_letter(partition: int, record: Record, headers: dict[str, bytes | None]) -> Letter | None:

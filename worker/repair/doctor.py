@@ -8,17 +8,21 @@ from typing import TypeAlias
 from aiokafka.errors import KafkaConnectionError
 
 from tactful.errors import TactfulError
+from tactful.events.codecs import connect_registry
 from tactful.posts import Post
 from tactful.runtime.loading import load_moderator
 from tactful.runtime.logs import describe
-from tactful.worker.kafka.connectivity import Broker, lost, open_broker
-from tactful.worker.kafka.problems import Problem
+from tactful.worker.kafka.group import output_problem
+from tactful.worker.kafka.problems import Caution, Problem
 from tactful.worker.kafka.rights import describe_topic, group_problem, topic_problem, worker_needs
+from tactful.worker.kafka.topic_configs import check_configs, read_config
 from tactful.worker.patches.sasl import Connection
+from tactful.worker.repair.topic_scan import open_consumer, within_timeout
+from tactful.worker.security.connectivity import Broker, lost, open_broker
 from tactful.worker.settings import WorkerSettings
 
-# A line that says what is in order, or a problem.
-Finding: TypeAlias = str | Problem
+# A line that says what is in order, a risk, or a problem.
+Finding: TypeAlias = str | Caution | Problem
 
 
 async def check_cluster(settings: WorkerSettings) -> AsyncIterator[Finding]:
@@ -34,10 +38,20 @@ async def check_cluster(settings: WorkerSettings) -> AsyncIterator[Finding]:
         if not brokers:
             return
         try:
-            async for finding in _check_rights(settings, brokers[0].connection):
+            async for finding in _check_topics(settings, brokers[0].connection):
                 yield finding
+            yield await _check_group(settings, brokers[0].connection)
         except (KafkaConnectionError, TimeoutError):
             yield lost(brokers[0].connection)
+
+
+def check_registry(settings: WorkerSettings) -> Iterator[Finding]:
+    if settings.schema_registry:
+        try:
+            connect_registry(settings)
+            yield "the schema registry answers"
+        except TactfulError as error:
+            yield Problem("schema registry", str(error))
 
 
 def check_model(settings: WorkerSettings) -> Iterator[Finding]:
@@ -73,13 +87,30 @@ async def _open_all(
     return dict(zip(addresses, await asyncio.gather(*map(attempt, addresses)), strict=True))
 
 
-async def _check_rights(settings: WorkerSettings, broker: Connection) -> AsyncIterator[Finding]:
+async def _check_topics(settings: WorkerSettings, broker: Connection) -> AsyncIterator[Finding]:
+    usable = {}
     for need in worker_needs(settings):
-        topic = await describe_topic(broker, need.topic)
+        topic = await describe_topic(broker.send, need.topic)
+        if problem := topic_problem(need, topic):
+            yield problem
+            continue
+        usable[need.topic] = topic
         rights = "allows" if topic.granted else "the broker does not say if it allows"
-        found = f"topic {need.topic} exists, and {rights} {' and '.join(need.rights)}"
-        yield topic_problem(need, topic) or found
-    yield await group_problem(broker, settings.group) or f"group {settings.group} allows Read"
+        yield f"topic {need.topic} exists, and {rights} {' and '.join(need.rights)}"
+    configs = {name: await read_config(broker.send, name) for name in usable}
+    for finding in check_configs(settings, usable, configs):
+        yield finding
+
+
+async def _check_group(settings: WorkerSettings, broker: Connection) -> Finding:
+    if problem := await group_problem(broker, settings.group):
+        return problem
+    try:
+        async with open_consumer(settings, settings.group) as consumer:
+            problem = await within_timeout(settings, output_problem(settings, consumer))
+    except TactfulError as error:
+        return error if isinstance(error, Problem) else Problem("unreachable broker", str(error))
+    return problem or f"group {settings.group} allows Read"
 
 
 def _try_model(settings: WorkerSettings) -> tuple[str, bool]:

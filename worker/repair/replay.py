@@ -12,13 +12,13 @@ from typing import Final
 import msgspec
 
 from tactful.errors import TactfulError
-from tactful.worker.kafka.connectivity import reach_cluster
 from tactful.worker.kafka.publisher import Publisher
 from tactful.worker.kafka.records import Row, size_of_headers
 from tactful.worker.kafka.rights import Need, require
-from tactful.worker.repair.dead_letter_queue import Letter, LetterBox, Origin, receipt_headers
+from tactful.worker.repair.dead_letter_queue import DeadLetterQueue, Letter, Origin, receipt_headers
 from tactful.worker.repair.offset_ranges import LetterFilter
-from tactful.worker.repair.topic_scan import answered, open_consumer
+from tactful.worker.repair.topic_scan import open_consumer, within_timeout
+from tactful.worker.security.connectivity import connect_to_cluster
 from tactful.worker.settings import WorkerSettings
 
 # A replay that is killed sends at most one batch again.
@@ -30,33 +30,33 @@ Show = Callable[[Letter], None]
 
 async def list_letters(settings: WorkerSettings, wanted: LetterFilter, show: Show) -> int:
     """Show each letter. Returns the number of records in the topic that tactful did not write."""
-    async with reach_cluster(settings) as broker:
+    async with connect_to_cluster(settings) as broker:
         need = Need(settings.dead_letter_topic, "--dead-letter-topic", ("Read",))
         topic = await require(broker, need)
     async with open_consumer(settings) as consumer:
-        box, shown = LetterBox(settings, consumer, topic.partitions), 0
-        async for letter in box.letters(wanted):
+        queue, shown = DeadLetterQueue(settings, consumer, topic.partitions), 0
+        async for letter in queue.letters(wanted):
             show(letter)
             if (shown := shown + 1) == wanted.limit:
                 break
-        return box.strangers
+        return queue.foreign_records
 
 
 async def replay_letters(
     settings: WorkerSettings, wanted: LetterFilter, show: Show, *, dry_run: bool
 ) -> int:
     """Like `list_letters`, but a letter that is ready is replayed before it is shown."""
-    async with reach_cluster(settings) as broker:
+    async with connect_to_cluster(settings) as broker:
         # Both first: a letter that was sent and could not be noted would be sent again.
         need = Need(settings.dead_letter_topic, "--dead-letter-topic", ("Read", "Write"))
         topic = await require(broker, need)
         target = await require(broker, Need(settings.input_topic, "--input-topic", ("Write",)))
     async with open_consumer(settings) as consumer:
-        box, taken = LetterBox(settings, consumer, topic.partitions), 0
+        queue, taken = DeadLetterQueue(settings, consumer, topic.partitions), 0
         sender = _Sender(settings, target.partitions, show)
         try:
             await sender.start()
-            async for letter in box.letters(wanted):
+            async for letter in queue.letters(wanted):
                 taken += letter.state == "ready"
                 if letter.state == "ready" and not dry_run:
                     await sender.add(letter)
@@ -67,7 +67,7 @@ async def replay_letters(
             await sender.flush()
         finally:
             await sender.stop()
-        return box.strangers
+        return queue.foreign_records
 
 
 class _Sender:
@@ -78,7 +78,7 @@ class _Sender:
         self._bytes = 0
 
     async def start(self) -> None:
-        await answered(self._settings, self._publisher.start())
+        await within_timeout(self._settings, self._publisher.start())
 
     async def stop(self) -> None:
         await asyncio.wait([asyncio.create_task(self._publisher.stop())], timeout=5)
@@ -128,4 +128,4 @@ class _Sender:
         await self._note(origins[half:], partition)
 
     async def _write(self, topic: str, rows: Sequence[Row], partitions: list[int]) -> list[int]:
-        return await answered(self._settings, self._publisher.write(topic, rows, partitions))
+        return await within_timeout(self._settings, self._publisher.write(topic, rows, partitions))

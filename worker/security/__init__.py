@@ -1,1 +1,1 @@
-"""How clients reach a cluster and log in: TLS, SASL and OAuth."""
+"""How clients reach a cluster and log in, and why they cannot: TLS, SASL and OAuth."""

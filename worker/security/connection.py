@@ -66,6 +66,9 @@ class ConnectionSettings(BaseModel):
         default=None, description="file with its secret; or set TACTFUL_OAUTH_CLIENT_SECRET"
     )
     oauth_scope: str | None = Field(default=None, description="scopes to ask for, with spaces")
+    oauth_audience: str | None = Field(
+        default=None, description="audience to ask for, which Auth0 needs"
+    )
     oauth_ca_file: Path | None = Field(
         default=None, description="PEM authorities that sign the token URL (default: the system's)"
     )
@@ -93,19 +96,25 @@ class ConnectionSettings(BaseModel):
 
     def client_options(self) -> dict[str, Any]:
         """The keyword arguments that aiokafka's consumer, producer and admin clients share."""
-        return {"bootstrap_servers": self.addresses, **self.connection_options()}
+        return {
+            "bootstrap_servers": self.addresses,
+            "metadata_max_age_ms": 30_000,
+            # Azure drops a connection that is idle for 240 s, and tells neither end.
+            "connections_max_idle_ms": 100_000,
+            **self.connection_options(),
+        }
 
     def connection_options(self) -> dict[str, Any]:
         """The same for a connection to one broker. They hold no secret."""
-        from tactful.worker.patches.sasl import (
-            login_options,  # aiokafka is slow to import; --help is not.
-        )
+        # aiokafka is slow to import; --help is not.
+        from tactful.worker.patches.apply import apply_patches
 
+        apply_patches()
         return {
             "client_id": "tactful",
             "security_protocol": self.protocol,
             "ssl_context": self._ssl_context(),
-            **login_options(self),
+            **self._login_options(),
         }
 
     @field_validator("security_protocol", "sasl_mechanism", mode="before")
@@ -149,7 +158,8 @@ class ConnectionSettings(BaseModel):
         if self._given("sasl_username", "sasl_password"):
             raise ValueError("OAUTHBEARER takes no SASL user or password; see --oauth-client-id")
         token, url = self.secret("oauth_token"), self.oauth_endpoint
-        if token and not self._given("oauth_endpoint", "oauth_client", "oauth_scope", "oauth_ca"):
+        flow = "oauth_endpoint", "oauth_client", "oauth_scope", "oauth_audience", "oauth_ca"
+        if token and not self._given(*flow):
             token.read()
             return
         if token or not (url and self.oauth_client_id):
@@ -173,6 +183,19 @@ class ConnectionSettings(BaseModel):
             for name in ConnectionSettings.model_fields
             if name.startswith(prefixes)
         )
+
+    def _login_options(self) -> dict[str, Any]:
+        if self.mechanism is None:
+            return {}
+        if self.mechanism == "OAUTHBEARER":
+            from tactful.worker.security.oauth import Tokens  # The others need no HTTP client.
+
+            return {"sasl_mechanism": "OAUTHBEARER", "sasl_oauth_token_provider": Tokens(self)}
+        return {
+            "sasl_mechanism": self.mechanism,
+            "sasl_plain_username": self.sasl_username,
+            "sasl_plain_password": self.secret("sasl_password"),
+        }
 
     def _ssl_context(self) -> ssl.SSLContext | None:
         if "SSL" not in self.protocol:

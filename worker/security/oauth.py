@@ -26,7 +26,7 @@ _REQUEST_SECONDS: Final = 10
 class _Grant(msgspec.Struct):
     access_token: str
     # An endpoint that gives no lifetime is asked at every login.
-    expires_in: float = 0
+    expires_in: float | None = None
 
 
 class Tokens(AbstractTokenProvider):  # type: ignore[misc]
@@ -60,9 +60,8 @@ class Tokens(AbstractTokenProvider):  # type: ignore[misc]
                     raise
                 log.warning("using the last token until it expires: %s", problem)
             else:
-                self._token = grant.access_token
-                self._renew_at = now + grant.expires_in / 2
-                self._expires_at = now + grant.expires_in
+                self._token, lifetime = grant.access_token, grant.expires_in or 0
+                self._renew_at, self._expires_at = now + lifetime / 2, now + lifetime
             return self._token
 
     async def _request(self) -> _Grant:
@@ -87,14 +86,16 @@ class Tokens(AbstractTokenProvider):  # type: ignore[misc]
             raise Problem(
                 "bad login",
                 f"the token endpoint answers HTTP {status}. Check --oauth-endpoint,"
-                f" --oauth-client-id, --oauth-scope and {secret.sources}.",
+                f" --oauth-client-id, --oauth-scope, --oauth-audience and {secret.sources}.",
                 may_pass=status == 429 or status >= 500,
             )
         try:
             return msgspec.json.decode(body, type=_Grant, strict=False)
-        except (msgspec.DecodeError, UnicodeDecodeError):
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            is_lifetime = str(error).endswith("`$.expires_in`")
+            fault = "an expires_in that is no number" if is_lifetime else "no access_token"
             raise Problem(
-                "bad login", "the token endpoint sends no access_token. Check --oauth-endpoint."
+                "bad login", f"the token endpoint sends {fault}. Check --oauth-endpoint."
             ) from None
 
     async def _post(self) -> tuple[int, bytes]:
@@ -103,13 +104,17 @@ class Tokens(AbstractTokenProvider):  # type: ignore[misc]
         # RFC 6749, section 2.3.1: each part is URL-encoded before the two are joined.
         parts = settings.oauth_client_id or "", settings.secret("oauth_client_secret").read()
         credentials = b64encode(":".join(quote(part, safe="") for part in parts).encode()).decode()
-        scope = {"scope": settings.oauth_scope} if settings.oauth_scope else {}
+        form = {
+            "grant_type": "client_credentials",
+            "scope": settings.oauth_scope,
+            "audience": settings.oauth_audience,
+        }
         async with (
             # A proxy could read a plain request, and a redirect could take the secret anywhere.
             aiohttp.ClientSession(trust_env=url.startswith("https:")) as session,
             session.post(
                 url,
-                data={"grant_type": "client_credentials", **scope},
+                data={name: value for name, value in form.items() if value},
                 headers={"Authorization": f"Basic {credentials}", "Accept": "application/json"},
                 ssl=tls.trusting(settings.oauth_ca_file, "--oauth-ca-file"),
                 allow_redirects=False,

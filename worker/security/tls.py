@@ -10,11 +10,16 @@ from tactful.secrets import Secret
 def trusting(ca_file: Path | None, flag: str) -> ssl.SSLContext:
     """A context that trusts the authorities in the file alone, or without one the system's."""
     try:
-        return ssl.create_default_context(cafile=ca_file)
+        context = ssl.create_default_context(cafile=ca_file)
     except ssl.SSLError:
         raise UsageError(f"{flag}: the file holds no PEM certificate") from None
     except OSError as error:
         raise UsageError(f"{flag}: {error.strerror}") from None
+    # Python 3.13 turns both on. The first refuses authorities that Kafka's own clients accept, such
+    # as one from `openssl req -x509`. The second lets an intermediate authority be the one trusted.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    return context
 
 
 def present(

@@ -31,6 +31,8 @@ def run(args: argparse.Namespace) -> int:
     configure_logging(settings)
     settings = backfill.in_own_group(settings, wanted)
     plan, before = asyncio.run(backfill.prepare(settings, wanted))
+    for line in plan.gone:
+        log.warning("%s", line)
     if not plan.size:
         print(f"nothing to do: {settings.input_topic} has no records in this range")
         return 0
@@ -46,4 +48,6 @@ def run(args: argparse.Namespace) -> int:
             f"stopped at {done:,} of {plan.size:,} records. The same command resumes from there."
         )
     print(f"backfilled {plan.size:,} records of {settings.input_topic} to {settings.output_topic}")
+    for line in plan.gone:  # The warnings may be hours up the log.
+        print(line)
     return 0

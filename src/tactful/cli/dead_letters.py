@@ -57,8 +57,8 @@ def run(args: argparse.Namespace) -> int:
         work = replay_letters(settings, wanted, report.show, dry_run=args.dry_run)
     # SIGTERM ends a replay as Ctrl-C does: after the batch in hand and its receipt.
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
-    if strangers := asyncio.run(work):
-        print(f"passed over {strangers:,} records that are no dead letters", file=sys.stderr)
+    if foreign_records := asyncio.run(work):
+        print(f"passed over {foreign_records:,} records that are no dead letters", file=sys.stderr)
     print(report.summary(), file=sys.stderr)
     if args.dry_run:
         print(f"dry run: would replay {report.states['ready']:,}", file=sys.stderr)

@@ -6,7 +6,7 @@ import logging
 from collections.abc import AsyncIterator
 
 from tactful.cli.flags import add_flags, read_flags
-from tactful.worker.kafka.problems import Problem
+from tactful.worker.kafka.problems import Caution, Problem
 from tactful.worker.settings import WorkerSettings
 
 
@@ -18,12 +18,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     settings = read_flags(args, WorkerSettings)
     from tactful.runtime.logs import configure_logging
-    from tactful.worker.repair.doctor import check_cluster, check_model  # Not for --help.
+    from tactful.worker.repair import doctor  # Not for --help.
 
     configure_logging(settings)
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)  # The findings say it better.
-    passed = asyncio.run(_show_all(check_cluster(settings)))
-    passed += map(_show, check_model(settings))
+    passed = asyncio.run(_show_all(doctor.check_cluster(settings)))
+    passed += map(_show, doctor.check_registry(settings))
+    passed += map(_show, doctor.check_model(settings))
     return 0 if all(passed) else 1
 
 
@@ -33,5 +34,6 @@ async def _show_all(findings: AsyncIterator[str | Problem]) -> list[bool]:
 
 def _show(finding: str | Problem) -> bool:
     passed = not isinstance(finding, Problem)
-    print("ok  " if passed else "FAIL", finding, flush=True)
+    mark = "warn" if isinstance(finding, Caution) else "ok  " if passed else "FAIL"
+    print(mark, finding, flush=True)
     return passed

@@ -87,10 +87,6 @@ class SecuredKafka(Client):
             created.result(PATIENCE)
         self.settle()
 
-    def settle(self):
-        """A broker applies changes in order, so once it knows a new topic it knows all before."""
-        self.create_topic(f"settled{time.monotonic_ns()}", 1)
-
 
 def worker_rights(topics):
     return [

@@ -6,11 +6,11 @@ import time
 
 import pytest
 
-from tactful.worker.kafka.connectivity import reach_cluster
 from tactful.worker.kafka.problems import Problem
 from tactful.worker.kafka.rights import describe_topic
 from tactful.worker.kafka.topics import ensure_topics
 from tactful.worker.repair import doctor as checkup
+from tactful.worker.security.connectivity import connect_to_cluster
 from tactful.worker.settings import WorkerSettings
 from tests.kafka.client import Topics
 from tests.kafka.waiting import PATIENCE, free_port
@@ -168,13 +168,13 @@ def test_a_connection_renews_its_session_and_reads_a_rotated_password(kafka, top
     settings = WorkerSettings(**options, connect_timeout=PATIENCE)
 
     async def ask_across_a_rotation():
-        async with reach_cluster(settings) as broker:
+        async with connect_to_cluster(settings) as broker:
             kafka.set_password("rotating", f"{MARKER}-new")
             kafka.settle()
             file(f"{MARKER}-new")
             await asyncio.sleep(SESSION_SECONDS + 0.2)
             return await asyncio.gather(
-                *(describe_topic(broker, topics.input_topic) for _ in "abc")
+                *(describe_topic(broker.send, topics.input_topic) for _ in "abc")
             )
 
     assert [topic.partitions for topic in asyncio.run(ask_across_a_rotation())] == [1, 1, 1]
@@ -205,7 +205,10 @@ def test_a_wrong_password_ends_the_worker_at_once(kafka, topics, file, start_wor
 def test_the_doctor_passes_each_way_to_connect_and_changes_nothing(settings, kafka, topics, doctor):
     result = doctor(topics, **settings)
     assert result.code == 0
-    assert [line.split()[:2] for line in result.out.splitlines()] == [
+    lines = result.out.splitlines()
+    if settings["brokers"] != kafka.address("TLS"):  # There, the client is a superuser.
+        assert lines.pop(4).startswith(f"warn cannot tell if topic {topics.output_topic} is comp")
+    assert [line.split()[:2] for line in lines] == [
         ["ok", what] for what in ("broker", "topic", "topic", "topic", "group")
     ]
     assert "does not say" not in result.out

@@ -34,7 +34,7 @@ class Broker(NamedTuple):
 
 
 @asynccontextmanager
-async def reach_cluster(settings: WorkerSettings) -> AsyncIterator[Connection]:
+async def connect_to_cluster(settings: WorkerSettings) -> AsyncIterator[Connection]:
     """A connection to a broker, at the address that the cluster gives for it.
 
     A `Problem` that may pass is raised only after the settings' connect timeout.
