@@ -1,12 +1,9 @@
 """One worker process, from loading the model to its last commit."""
 
 import asyncio
-import faulthandler
 import gc
 import logging
-import os
 import signal
-import sys
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from typing import Any, Final
 
@@ -18,6 +15,7 @@ from tactful.runtime.health import Health
 from tactful.runtime.loading import LoadModerator
 from tactful.runtime.logs import describe
 from tactful.runtime.model_threads import ModelThreads
+from tactful.runtime.process import exit_after, owning_process
 from tactful.worker.app import ModerationApp
 from tactful.worker.kafka.publisher import Publisher
 from tactful.worker.kafka.reader import Reader
@@ -73,26 +71,18 @@ class Worker:
         It takes over the process: call it once, from the main thread. If the model is still
         running at the end, nothing else can stop it, so the process exits here.
         """
-        # The loop needs the interpreter for moments at a time; by default each wait is 5 ms.
-        sys.setswitchinterval(0.001)
         loop = uvloop.new_event_loop()
         asyncio.set_event_loop(loop)
         for number in (signal.SIGINT, signal.SIGTERM):
             loop.add_signal_handler(number, self._stop.set)
-        try:
+        with owning_process(self._threads):
             loop.run_until_complete(self._run())
-        finally:
-            faulthandler.cancel_dump_traceback_later()
             # What was still waiting for a broker is abandoned, and would say so at exit.
             logging.getLogger("asyncio").disabled = True
-        if self._threads.is_busy:
-            if self._end_offsets is not None and not self._error:
-                self._error = TactfulError("stopped before the end of the range")
             if self._error:
-                log.error("%s", self._error)
-            os._exit(self._error.exit_code if self._error else 0)
-        if self._error:
-            raise self._error
+                raise self._error
+            if self._end_offsets is not None and self._threads.is_busy:
+                raise TactfulError("stopped before the end of the range")
 
     async def _run(self) -> None:
         starting = self._spawn(self._start())
@@ -101,7 +91,7 @@ class Worker:
         if self._reader is None:
             return
         settings = self._settings
-        _exit_after(settings.shutdown_timeout + _LEAVE_SECONDS + 3)
+        exit_after(settings.shutdown_timeout + _LEAVE_SECONDS + 3)
         if not self._error:
             log.info("stopping: finishing the posts that were taken")
             draining = self._spawn(self._reader.drain())
@@ -153,7 +143,7 @@ class Worker:
             self._health.end(_LOOP)
             return
         # Native code that hangs while it holds the interpreter would stop this watch as well.
-        _exit_after(self._settings.stall_timeout + 2 * _LEAVE_SECONDS)
+        exit_after(self._settings.stall_timeout + 2 * _LEAVE_SECONDS)
         self._health.progress(_LOOP)
         self._reader.check()
         if stalled := self._health.stalled(self._settings.stall_timeout):
@@ -192,8 +182,3 @@ async def _every(seconds: float, call: Callable[[], Awaitable[None]]) -> None:
     while True:
         await call()
         await asyncio.sleep(seconds)
-
-
-def _exit_after(seconds: float) -> None:
-    """Print every thread's stack and exit 1, unless this is called again in time."""
-    faulthandler.dump_traceback_later(seconds, exit=True)
