@@ -10,20 +10,21 @@ import urllib.request
 
 import pytest
 
-from tests.kafka.waiting import PATIENCE, free_port
+from tactful import Moderator
+from tests.kafka.waiting import PATIENCE
 
 DEMO = [sys.executable, "-m", "tactful", "demo"]
 
 
 def run_demo(*flags):
-    command = [*DEMO, "--exit", f"--metrics-port={free_port()}", *map(str, flags)]
+    command = [*DEMO, "--exit", "--metrics-port=0", *map(str, flags)]
     # The demo must not pass these on to its worker.
     env = os.environ | {"TACTFUL_PROCESSES": "none", "OMP_NUM_THREADS": "1"}
     return subprocess.run(command, capture_output=True, text=True, timeout=2 * PATIENCE, env=env)
 
 
-def test_it_shows_five_languages_and_serves_metrics_until_it_is_stopped():
-    command = [*DEMO, f"--metrics-port={free_port()}"]
+def test_it_shows_each_language_and_serves_metrics_until_it_is_stopped():
+    command = [*DEMO, "--metrics-port=0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo:
         try:
             shown = ""
@@ -37,10 +38,12 @@ def test_it_shows_five_languages_and_serves_metrics_until_it_is_stopped():
         finally:
             demo.send_signal(signal.SIGTERM)
         assert demo.wait(PATIENCE) == 0
-    for language in ("ar", "da", "el", "en", "tr"):
+    moderator = Moderator.load()
+    for language in moderator.languages:
         assert f"\n{language}   OFF" in shown
         assert f"\n{language}   NOT" in shown
-    assert re.search(r"\nlabelled 24 posts .*posts/s", shown)
+    assert {"threat", "self_harm"} & set(moderator.categories) <= set(shown.split())
+    assert re.search(r"\nlabelled 26 posts .*posts/s", shown)
     with pytest.raises(OSError, match="refused"):
         direct.open(url)
 
