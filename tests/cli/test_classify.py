@@ -120,7 +120,7 @@ def test_a_table_takes_the_same_field_flags(classify):
     code, out, errors = classify("a.csv", table, *flags)
     assert (code, pick(out, "id", "text")) == (0, [("3", "Hello\n\ngood morning to you")])
     assert pick(out, "status") == [("truncated",)]
-    assert errors == ["a.csv: --only skipped 1 records and left 1 posts"]
+    assert errors == ["a.csv: skipped by --only: 1; posts left: 1"]
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,13 @@
 """`tactful classify`: the worker's labelling, from a file or a pipe to standard output."""
 
 import argparse
+import gc
 import sys
 from collections import deque
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 import msgspec
 from pydantic import Field
@@ -23,7 +24,12 @@ from tactful.models.cpus import available_cpus
 from tactful.models.options import ModeratorOptions
 from tactful.posts import Post
 
-_MOST_CALLERS = 4  # More would only queue for the interpreter's lock.
+if TYPE_CHECKING:
+    from tactful.models.moderator import Moderator
+
+_MOST_CALLERS = 2  # The model has threads of its own. More callers would only queue for them.
+# Those threads need the interpreter between micro-batches, and would wait 5 ms for it by default.
+_SWITCH_SECONDS = 0.0005
 
 
 class ClassifyOptions(EventOptions, ModeratorOptions):
@@ -64,16 +70,12 @@ def run(args: argparse.Namespace) -> int:
 
 
 class _Output:
-    """Judges several batches at once, so that one's Python overlaps another's network."""
+    """Judges two batches at once, so that one's Python overlaps another's network."""
 
     def __init__(self, options: ClassifyOptions) -> None:
-        from tactful.models.moderator import Moderator  # Not for --help: it loads the runtime.
-
-        cores = options.threads or available_cpus()
-        self._callers = min(cores, _MOST_CALLERS)
-        # Each caller computes too, so the model's own pool gets only the cores that are left.
-        threads = cores - self._callers + 1
-        self._moderator = Moderator(options.model_copy(update={"threads": threads}))
+        self._moderator = _load_moderator(options)
+        self._callers = min(options.threads or available_cpus(), _MOST_CALLERS)
+        sys.setswitchinterval(_SWITCH_SECONDS)
         self._pool = ThreadPoolExecutor(self._callers)
         self._unwritten: deque[Future[bytes]] = deque()
         self._table = None
@@ -107,6 +109,18 @@ class _Output:
         if self._table:
             return encode_csv(map(self._table.values, verdicts))
         return msgspec.json.Encoder().encode_lines(verdicts)
+
+
+def _load_moderator(options: ClassifyOptions) -> "Moderator":
+    """What is loaded here lives to the end, so the garbage collector need never walk it."""
+    gc.disable()
+    try:
+        from tactful.models.moderator import Moderator  # Not for --help: it loads the runtime.
+
+        return Moderator(options)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _table_for(options: ClassifyOptions, categories: Iterable[str]) -> VerdictTable:

@@ -14,7 +14,7 @@ class StrictParser(argparse.ArgumentParser):
         super().__init__(*args, **settings)
         self.register("action", None, _Store)
         self.register("action", "store", _Store)
-        self.register("action", argparse.BooleanOptionalAction, _Switch)  # type: ignore[arg-type]
+        self.register("action", argparse.BooleanOptionalAction, _Switch)
 
 
 class _Store(argparse.Action):

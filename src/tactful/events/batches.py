@@ -13,8 +13,8 @@ from tactful.files.lines import Format, name_of
 from tactful.files.progress import FileProgress
 from tactful.posts import Post
 
-BATCH_POSTS: Final = 2_048
-BATCH_CHARACTERS: Final = 1_000_000
+BATCH_POSTS: Final = 1_024
+BATCH_CHARACTERS: Final = 500_000
 
 
 def for_each_batch(
@@ -24,14 +24,13 @@ def for_each_batch(
     handle: Callable[[list[Post]], object],
     *,
     on_pause: Callable[[], object] | None = None,
-    size: int = BATCH_POSTS,
 ) -> int:
     """Hand over the file's posts in order, and return how many records could not be read.
 
     When a pipe runs dry, the batch is handed over as it is, and then `on_pause` is called.
     """
     with FileProgress(path) as progress:
-        batches = Batches(handle, size, on_pause, progress)
+        batches = Batches(handle, on_pause, progress)
         return batches.fill(read_posts(path, format, options, watcher=batches), name_of(path))
 
 
@@ -41,12 +40,10 @@ class Batches:
     def __init__(
         self,
         handle: Callable[[list[Post]], object],
-        size: int = BATCH_POSTS,
         on_pause: Callable[[], object] | None = None,
         progress: FileProgress | None = None,
     ) -> None:
         self._handle, self._on_pause, self._progress = handle, on_pause, progress
-        self._most_posts, self._most_characters = size, BATCH_CHARACTERS * size // BATCH_POSTS
         self._batch: list[Post] = []
         self._characters = self._posts = self._bytes_read = 0
 
@@ -67,7 +64,7 @@ class Batches:
             raise
         self._flush()
         if filtered:
-            _report(f"{name}: --only skipped {filtered:,} records and left {self._posts:,} posts")
+            _report(f"{name}: skipped by --only: {filtered:,}; posts left: {self._posts:,}")
         return rejected
 
     def on_read(self, size: int) -> None:
@@ -82,7 +79,7 @@ class Batches:
         for post in posts:
             self._batch.append(post)
             self._characters += len(post.text)
-            if len(self._batch) >= self._most_posts or self._characters >= self._most_characters:
+            if len(self._batch) >= BATCH_POSTS or self._characters >= BATCH_CHARACTERS:
                 self._flush()
 
     def _flush(self) -> None:

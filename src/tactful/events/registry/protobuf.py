@@ -3,6 +3,7 @@
 import base64
 import io
 from functools import cache
+from typing import Any
 
 from confluent_kafka.schema_registry import Schema, SchemaReference
 from confluent_kafka.schema_registry.protobuf import ProtobufDeserializer
@@ -45,7 +46,7 @@ class ProtobufReader:
         )
         return event
 
-    def _make_deserializer(self, indexes: tuple[int, ...]) -> ProtobufDeserializer:
+    def _make_deserializer(self, indexes: tuple[int, ...]) -> Any:
         """The indexes lead to the record's message: in the file, then among those nested in it."""
         names, messages = [self._file.package], self._file.message_type
         for index in indexes:
@@ -75,5 +76,6 @@ class ProtobufReader:
     def _fetch(self, reference: SchemaReference | None) -> Schema | None:
         if reference is None:
             return None
-        subject, version = str(reference.subject), reference.version or "latest"
-        return self._registry.client.get_version(subject, version, True, "serialized").schema
+        return self._registry.client.get_version(
+            str(reference.subject), reference.version or "latest", deleted=True, fmt="serialized"
+        ).schema
