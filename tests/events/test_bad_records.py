@@ -41,6 +41,10 @@ BAD_RECORDS = {
     "long id": (dumps({"id": "secret" * 200, "text": ""}), "invalid_id"),
     "long number": (b'{"text": "secret", "id": ' + b"9" * 900_000 + b"}", "too_large"),
     "long text": (dumps({"text": "secret" * 20_000}), "too_large"),
+    "endless poll": (
+        dumps({"data": {"text": "secret", "attachments": {"poll_ids": ["1"] * 21}}}),
+        "too_large",
+    ),
     "deep arrays": (b"[" * 1_000_000, "too_large"),
     "deep objects": (b'{"text": "secret", "a":' + b'{"a":' * 200_000, "too_large"),
     "deep envelopes": (b'{"schema": 1, "payload":' * 9 + b"{}" + b"}" * 9, "too_large"),

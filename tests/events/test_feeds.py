@@ -258,6 +258,8 @@ def test_all_that_the_author_wrote_is_judged(event):
     [
         {"text": "cut", "truncated": True},
         {"Text": "cut", "Truncated": True},
+        {"Text": "RT cut…", "Truncated": False, "Retweet": True},
+        {"data": {"text": "long " * 55 + "cu… https://t.co/aaaaaaaaaa"}},
         {"id_str": "1", "text": "cut…", "truncated": True},
         {"id_str": "1", "text": "RT", "retweeted_status": {"text": "cut…", "truncated": True}},
         {"text": "RT cut…", "referenced_tweets": [{"type": "retweeted", "id": "2"}]},
@@ -268,6 +270,11 @@ def test_all_that_the_author_wrote_is_judged(event):
 )
 def test_a_record_that_lacks_some_of_the_text_says_so(event):
     assert [post.truncated for post in parse(event)] == [True]
+
+
+def test_an_authors_own_ellipsis_is_no_cut():
+    for text in ("well…", "well… https://t.co/aaaaaaaaaa", "long " * 55 + "well…"):
+        assert not parse({"data": {"text": text}})[0].truncated
 
 
 def test_a_named_field_is_cut_short_unless_it_is_the_long_form():

@@ -15,7 +15,9 @@ VERDICT = Verdict(1, "1", "scored", "en", "NOT", None, None, SCORES, "model@1")
 FULL_VERDICT = replace(
     VERDICT,
     source={"topic": "t", "partition": 0, "offset": 1},
-    action="allow",
+    action="block",
+    policy="mine@1",
+    term="hi",
     spans=[{"start": 0, "end": 2, "weight": 0.5}],
     text="hi",
     fields={"a": [1]},

@@ -73,7 +73,8 @@ def _is_cut_short(text: object, event: Event) -> bool:
     if event.get("truncated", event.get("Truncated")) is True:
         whole = object_at(event, "extended_tweet").get("full_text")  # --text-field may name it.
         return not (isinstance(whole, str) and whole in text)
-    return UNAVAILABLE_VALUE in text
+    is_cut_retweet = event.get("Retweet") is True and text.endswith("…")  # Kafka Connect's.
+    return is_cut_retweet or UNAVAILABLE_VALUE in text
 
 
 def _language(event: Event) -> object:

@@ -3,12 +3,13 @@
 Newer v2 responses say `post` in field names where older ones say `tweet`.
 """
 
+import re
 from collections.abc import Iterator
 
 from tactful.events.decoding import Event, as_event
 from tactful.events.drafts import Draft, Reading, join_texts, object_at, objects_in, require_text
 from tactful.events.markup import unescape
-from tactful.events.outcomes import Skip
+from tactful.events.outcomes import Skip, UnreadableError
 
 # Fields that tell a tweet, whose text is escaped, from a plain event, whose text is not.
 _TWEET_FIELDS = frozenset(
@@ -18,7 +19,9 @@ _TWEET_FIELDS = frozenset(
 )
 _LONG_TEXTS = {"note_tweet": "text", "note_post": "text", "extended_tweet": "full_text"}
 _ATTACHED = frozenset({"article", "attachments", "entities", "extended_entities", "extended_tweet"})
-_MAX_ATTACHMENTS = 20  # X allows 4. Without a limit, one long description could be named endlessly.
+_MAX_ATTACHMENTS = 20  # X allows 4. A page's tweets could each name one huge poll, endlessly.
+# Without `note_tweet`, a long post stops near 280 characters, at an ellipsis and a link to itself.
+_CUT_LONG_POST = re.compile(r".{250,}… ?https://t\.co/\w{1,20}", re.DOTALL)
 _DELETES = frozenset({"delete", "user_delete"})
 _NOTICES = frozenset(
     {"control", "disconnect", "friends", "friends_str", "limit", "warning", "errors", "meta"}
@@ -87,9 +90,9 @@ def _by_key(objects: object, key: str) -> dict[object, Event]:
 def _drafts(tweets: list[object], event: Event) -> Iterator[Draft]:
     page = _Page(event)
     read: dict[int, tuple[str, bool]] = {}  # Many retweets may share one original.
-    for tweet in map(as_event, tweets):
+    for tweet in list(map(as_event, tweets)):  # All stay alive, so that no `id` is used twice.
         original = _retweeted(tweet, page.tweets) or tweet
-        if original is tweet or id(original) not in read:
+        if id(original) not in read:
             read[id(original)] = _written(original, page), _is_cut_short(original, page)
         text, truncated = read[id(original)]
         # `id` may have been rounded on its way through JavaScript.
@@ -118,7 +121,9 @@ def _written(tweet: Event, page: _Page) -> str:
     if _ATTACHED.isdisjoint(tweet):
         return text
     article = object_at(tweet, "article")
-    options = (option for poll in _polls(tweet, page) for option in objects_in(poll.get("options")))
+    options = (
+        option for poll in _polls(tweet, page) for option in objects_in(_few(poll.get("options")))
+    )
     return join_texts(
         [
             text,
@@ -161,8 +166,15 @@ def _media(tweet: Event, page: _Page) -> list[Event]:
 
 
 def _included(keys: object, by_key: dict[object, Event]) -> list[Event]:
-    keys = keys[:_MAX_ATTACHMENTS] if isinstance(keys, list) else []
-    return [by_key[key] for key in keys if isinstance(key, str | int) and key in by_key]
+    return [by_key[key] for key in _few(keys) if isinstance(key, str | int) and key in by_key]
+
+
+def _few(items: object) -> list[object]:
+    if not isinstance(items, list):
+        return []
+    if len(items) > _MAX_ATTACHMENTS:
+        raise UnreadableError("too_large", f"over {_MAX_ATTACHMENTS} attachments or poll options")
+    return items
 
 
 def _is_cut_short(tweet: Event, page: _Page) -> bool:
@@ -175,5 +187,8 @@ def _is_cut_short(tweet: Event, page: _Page) -> bool:
         return True
     if _long_text(tweet):
         return False
-    is_shortened_retweet = _retweet_references(tweet) and str(_full_text(tweet)).endswith("…")
-    return tweet.get("truncated") is True or bool(is_shortened_retweet)
+    if "truncated" in tweet:  # v1.1 says so. v2 only shows it.
+        return tweet["truncated"] is True
+    text = str(_full_text(tweet))
+    is_cut_retweet = text.endswith("…") and _retweet_references(tweet)
+    return bool(is_cut_retweet or _CUT_LONG_POST.fullmatch(text))
