@@ -1,7 +1,9 @@
 """The batcher, round a model that the test holds and lets go."""
 
 import asyncio
+import os
 import random
+import sys
 import threading
 from types import SimpleNamespace
 
@@ -137,3 +139,11 @@ async def test_spans_go_only_to_those_who_ask():
     rig.model.go.set()
     assert [(await task)[0].spans == [] for task in tasks] == [True, False, True]
     assert rig.model.batches[1:] == [["a", "a"], ["a"]]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a priority for each thread")
+@scenario
+async def test_background_work_gives_way_and_slows_no_other_thread():
+    threads, usual = ModelThreads(), os.nice(0)
+    assert await threads.run(lambda: os.nice(0), in_background=True) == min(usual + 5, 19)
+    assert await threads.run(lambda: os.nice(0)) == os.nice(0) == usual

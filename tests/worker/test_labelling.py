@@ -18,7 +18,7 @@ def test_the_default_model_labels_posts_through_the_real_command(kafka, topics, 
         "rude": "@USER you are a stupid fucking idiot",
         "kind": "Thank you for the lovely flowers, they made my day",
         "greek": "Καλημέρα σε όλους, ο καιρός είναι υπέροχος σήμερα",
-        "french": "Nous partons demain matin pour la montagne avec les enfants et le chien",
+        "finnish": "Huomenna lähdemme vuorille lasten ja koiran kanssa aikaisin aamulla",
         "blank": " ",
     }
     kafka.send(topics.input_topic, [post(id, text) for id, text in texts.items()])
@@ -30,7 +30,7 @@ def test_the_default_model_labels_posts_through_the_real_command(kafka, topics, 
         "rude": ("scored", "OFF"),
         "kind": ("scored", "NOT"),
         "greek": ("scored", "NOT"),
-        "french": ("unsupported_language", None),
+        "finnish": ("unsupported_language", None),
         "blank": ("empty", None),
     }
     assert list(verdicts["rude"]) == [
@@ -39,9 +39,45 @@ def test_the_default_model_labels_posts_through_the_real_command(kafka, topics, 
     ]
     assert worker.metric("tactful_model_info", model=verdicts["rude"]["model"]) == 1
     assert worker.metric("tactful_posts_total", language="other", label="none") == 2
+    assert worker.metric("tactful_flags_total", category="insult") == 1
+    assert worker.metric("tactful_policy_info", policy="none") == 1
     for stage in ("clean", "detect", "normalize", "tokenize", "classify"):
         assert worker.metric("tactful_stage_seconds_count", stage=stage) > 0
     assert worker.stop() == 0
+
+
+def test_an_idle_worker_follows_its_policy_and_reports_a_broken_one(
+    kafka, topics, start_worker, tmp_path
+):
+    policy, text = tmp_path / "house.json", "Thank you for the lovely flowers, they made my day"
+
+    def deny(term):
+        (draft := tmp_path / "draft").write_text(
+            json.dumps({"format_version": 2, "terms": {"deny": [term]}})
+        )
+        draft.replace(policy)
+
+    def judge(id):
+        kafka.send(topics.input_topic, [post(id, text)])
+        kafka.wait_until_caught_up(topics, worker)
+        return next(verdict for verdict in kafka.verdicts(topics) if verdict["id"] == id)
+
+    deny("tulips")
+    worker = start_worker(kafka, topics, stand_in=None, policy=policy)
+    before = judge("before")
+    policy.write_text("{")
+    worker.wait_until(lambda: worker.metric("tactful_policy_broken") == 1, "the broken policy")
+    assert worker.metric("tactful_policy_info", policy=before["policy"]) == 1
+    worker.wait_until(lambda: f"keeping policy {before['policy']}" in worker.log, "the reason")
+
+    deny("flowers")
+    worker.wait_until(lambda: worker.metric("tactful_policy_broken") == 0, "the new policy")
+    after = judge("after")
+    assert (before["offense"], after["offense"]) == ("NOT", "OFF")
+    assert worker.metric("tactful_policy_info", policy=before["policy"]) is None
+    assert worker.metric("tactful_policy_info", policy=after["policy"]) == 1
+    assert worker.metric("tactful_actions_total", action=after["action"]) == 1
+    assert "flowers" not in worker.log + worker.get("/metrics")[1]
 
 
 def test_every_record_is_exactly_one_of_verdicts_a_skip_or_a_dead_letter(

@@ -1,7 +1,8 @@
 """Lets concurrent callers share the model's batches.
 
 Posts are sorted into lanes by length. Each lane has its own queue and runs one batch at a time on
-its own thread, so a long post never waits in front of a short one.
+its own thread, so a long post never waits in front of a short one. The last lane's thread also has
+a lower priority, or it would take half of a core that the short posts need.
 """
 
 import asyncio
@@ -19,7 +20,7 @@ from tactful.runtime.health import Health
 from tactful.runtime.lane import Job, Lane, Slice
 from tactful.runtime.loading import ServedModerator
 from tactful.runtime.logs import describe
-from tactful.runtime.metrics import ModerationMetrics
+from tactful.runtime.metrics import MODEL_STAGES, ModerationMetrics
 from tactful.runtime.model_threads import ModelThreads
 
 log = logging.getLogger(__name__)
@@ -129,17 +130,17 @@ class Batcher:
 
     async def _call_model(self, lane: Lane, batch: list[Slice]) -> list[Verdict]:
         posts = list(chain.from_iterable(piece.posts for piece in batch))
-        stages: dict[str, float] = {}
+        stages = dict.fromkeys(MODEL_STAGES, 0.0)
 
         def on_stage(stage: str, seconds: float) -> None:
-            stages[stage] = stages.get(stage, 0) + seconds
+            stages[stage] += seconds
             self._health.progress(lane.wait)
 
         call = partial(self._moderator.moderate, posts, on_stage=on_stage, spans=batch[0].job.spans)
         started = time.perf_counter()
         with self._health.waiting_for(lane.wait):
             try:
-                verdicts = await self._threads.run(call)
+                verdicts = await self._threads.run(call, in_background=lane is self._lanes[-1])
             except Exception as error:
                 log.exception("the model failed on a batch of %d posts", len(posts))
                 raise ModelError(f"the model failed: {describe(error)}") from None

@@ -26,7 +26,7 @@ from tactful.runtime.loading import ServedModerator
 
 SECONDS: Final = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.15, 0.25, 0.5, 1, 2.5, 5, 10)
 OTHER_LANGUAGE: Final = "other"
-_STAGES: Final = ("queue", "clean", "detect", "normalize", "tokenize", "classify")
+MODEL_STAGES: Final = ("clean", "detect", "normalize", "tokenize", "classify")
 _OUTCOMES: Final = (
     ("scored", "OFF"),
     ("scored", "NOT"),
@@ -81,7 +81,7 @@ class ModerationMetrics:
             "tactful_stage_seconds",
             "Time that a batch spent in a stage.",
             SECONDS,
-            stage=(*_STAGES, *stages),
+            stage=("queue", *MODEL_STAGES, *stages),
         )
         self._scores = BulkHistogram(
             "tactful_off_score",
@@ -110,7 +110,8 @@ class ModerationMetrics:
     def count_batch(self, posts: int, stages: Mapping[str, float]) -> None:
         self._batch_size.observe(posts)
         for stage, seconds in stages.items():
-            self.stage.observe(seconds, stage)
+            if seconds:
+                self.stage.observe(seconds, stage)
 
     def count_verdicts(self, verdicts: Sequence[Verdict]) -> None:
         """Count verdicts that have been delivered."""
