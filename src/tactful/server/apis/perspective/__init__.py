@@ -1,0 +1,1 @@
+"""Google's Perspective API: its messages, its errors, its discovery document and `analyze`."""
