@@ -1,1 +1,1 @@
-"""The HTTP server: checks a post before it is published."""
+"""The HTTP server, which checks a post before it is published: its limits, keys, page and APIs."""

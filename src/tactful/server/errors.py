@@ -13,7 +13,6 @@ Reason = Literal[
     "not_ready",
     "internal",
     "not_found",
-    "method_not_allowed",
     # Only the Perspective and OpenAI APIs raise the rest. Our own says it in the verdict.
     "empty",
     "unsupported_language",
@@ -23,7 +22,6 @@ _STATUSES: dict[Reason, int] = {
     "missing_key": 401,
     "invalid_key": 401,
     "not_found": 404,
-    "method_not_allowed": 405,
     "timeout": 408,
     "too_large": 413,
     "unsupported_encoding": 415,

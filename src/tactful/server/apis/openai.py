@@ -12,8 +12,8 @@ from tactful.posts import MAX_POST_CHARACTERS, Post, Verdict
 from tactful.server.apis.base import MAX_POSTS, Api, Model, Text
 from tactful.server.apis.mappings import OPENAI_CATEGORIES, AnyOf, scores_of
 from tactful.server.errors import Reason, RequestError
+from tactful.server.settings import Unjudged
 
-Unjudged = Literal["error", "flag", "pass"]
 _CODES: dict[Reason, str] = {
     "missing_key": "invalid_api_key",
     "invalid_key": "invalid_api_key",

@@ -62,7 +62,10 @@ def _simplify(schema: dict[str, Any]) -> dict[str, Any]:
         simple["properties"] = {name: _simplify(one) for name, one in schema["properties"].items()}
     if "items" in schema:
         simple["items"] = _simplify(schema["items"])
-    for values in (schema.get("additionalProperties"), *schema.get("patternProperties", {}).values()):
+    for values in (
+        schema.get("additionalProperties"),
+        *schema.get("patternProperties", {}).values(),
+    ):
         if values:
             simple["additionalProperties"] = _simplify(values)
     return simple

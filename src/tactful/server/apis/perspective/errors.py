@@ -66,4 +66,8 @@ def _as_google_has_it(error: RequestError) -> tuple[int, str, list[dict[str, Any
         error = PerspectiveError("COMMENT_TOO_LONG", f"Comment text too long. {error.message}")
     elif error.status == 400 and not isinstance(error, PerspectiveError):
         error = PerspectiveError("INVALID_REQUEST", error.message)
-    return error.status, error.message, [error.detail] if isinstance(error, PerspectiveError) else []
+    return (
+        error.status,
+        error.message,
+        [error.detail] if isinstance(error, PerspectiveError) else [],
+    )
