@@ -1,4 +1,5 @@
-# A whole stack on one machine: `docker compose up`, then open http://127.0.0.1:3000.
+# A whole stack on one machine: `docker compose up`, then open http://127.0.0.1:3000
+# for the dashboard, or http://127.0.0.1:8080 to try a post.
 # Nothing here has a password, so every published port stays on loopback.
 name: tactful
 
@@ -54,11 +55,23 @@ services:
     restart: on-failure
     stop_grace_period: 35s
 
+  server:
+    <<: *tactful
+    command: [serve]
+    environment:
+      TACTFUL_HOST: 0.0.0.0
+      TACTFUL_NO_API_KEYS: "true"  # Only this machine and the stack's containers reach it.
+    ports: ["127.0.0.1:${SERVER_PORT:-8080}:8080"]
+    restart: on-failure
+    stop_grace_period: 35s
+
   producer:
     <<: *tactful
     entrypoint: [python, /demo_producer.py, "kafka:19092", tweets]
     volumes: ["./deploy/demo_producer.py:/demo_producer.py:ro"]
-    healthcheck: {disable: true}
+    # The image's check is for tactful. Disabling it fails `up --wait` before Compose 5.0.2.
+    healthcheck:
+      test: [CMD, bash, -c, "</dev/tcp/kafka/19092"]
     depends_on:
       worker: {condition: service_healthy}
 

@@ -21,12 +21,15 @@ RUN groupadd --gid 10001 tactful \
 ENV PATH=/opt/tactful/bin:$PATH HOME=/tmp PYTHONUNBUFFERED=1
 # Unless told not to, ONNX Runtime reports its use to its maker.
 ENV ORT_DISABLE_TELEMETRY=1
-EXPOSE 9464
+# A worker's metrics, and a server.
+EXPOSE 9464 8080
 HEALTHCHECK --interval=10s --timeout=5s --start-period=120s --retries=6 \
     CMD ["python", "-c", "import http.client, os; \
-worker = http.client.HTTPConnection('127.0.0.1', int(os.getenv('TACTFUL_METRICS_PORT') or 9464)); \
-worker.request('GET', '/readyz'); \
-raise SystemExit(worker.getresponse().status != 200)"]
+serves = b'serve' in open('/proc/1/cmdline', 'rb').read().split(bytes(1)); \
+name, usual = ('TACTFUL_PORT', 8080) if serves else ('TACTFUL_METRICS_PORT', 9464); \
+probe = http.client.HTTPConnection('127.0.0.1', int(os.getenv(name) or usual)); \
+probe.request('GET', '/readyz'); \
+raise SystemExit(probe.getresponse().status != 200)"]
 ENTRYPOINT ["tactful"]
 CMD ["worker"]
 

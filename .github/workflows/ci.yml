@@ -16,17 +16,25 @@ jobs:
   test:
     runs-on: ubuntu-24.04
     timeout-minutes: 40
+    strategy:
+      fail-fast: false
+      matrix:
+        python: ["3.11", "3.13"]  # The oldest that is supported, and the image's.
     steps:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version: ${{ matrix.python }}
       - uses: actions/setup-java@v5
         with:
           distribution: temurin
           java-version: "17"
+      - uses: actions/setup-node@v5
+        with:
+          node-version: "22"
+          package-manager-cache: false
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
@@ -41,7 +49,12 @@ jobs:
         with:
           persist-credentials: false
       - run: docker compose up --detach --wait --wait-timeout 300
-      - name: Grafana has the dashboard, and sees labelled posts through Prometheus
+      - name: The server labels a post
+        shell: bash
+        run: |
+          curl --silent --fail http://127.0.0.1:8080/v1/moderate --json '{"posts": [{"text": "you useless idiot"}]}' |
+            jq --exit-status '.verdicts[0].offense == "OFF"'
+      - name: Grafana has the dashboard, and sees both worker and server through Prometheus
         shell: bash
         run: |
           grafana() {
@@ -49,7 +62,7 @@ jobs:
           }
           grafana dashboards/uid/tactful | jq --exit-status '.dashboard.title == "tactful"'
           query='{"from": "now-1m", "to": "now", "queries": [{"refId": "A", "instant": true,
-            "datasource": {"uid": "prometheus"}, "expr": "sum(tactful_posts_total)"}]}'
+            "datasource": {"uid": "prometheus"}, "expr": "sum(tactful_records_total) * sum(tactful_http_requests_total)"}]}'
           for _ in {1..30}; do
             grafana ds/query --json "$query" | jq --exit-status '.results.A.frames[0].data.values[1][0] > 0' && exit
             sleep 2

@@ -44,6 +44,7 @@ spec:
           imagePullPolicy: Always
           envFrom:
             - configMapRef: {name: tactful}
+          env: []  # Components add to it.
           ports:
             - {name: metrics, containerPort: 9464}
           # The worker takes its number of threads from the CPU limit.

@@ -1,4 +1,4 @@
-# Name your image and your brokers below, then: kubectl apply -k deploy/kubernetes
+# The workers. Name your image and your brokers below, then: kubectl apply -k deploy/kubernetes
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 
@@ -7,7 +7,7 @@ resources:
   - disruption-budget.yaml
   - scaled-object.yaml  # Needs KEDA. Without it, remove this line and set `replicas`.
 
-# Either or both of: gpu, sasl
+# Any of: gpu, policy, sasl
 components: []
 
 images:

@@ -54,13 +54,14 @@ class Prometheus:
 
 
 @contextmanager
-def prometheus(folder, worker_port):
-    """On the stack's own configuration and rules, but quicker, and with a target on loopback."""
+def prometheus(folder, worker_port, server_port=None):
+    """On the stack's own configuration and rules, but quicker, and with targets on loopback."""
     config = yaml.safe_load((DEPLOY / "prometheus/prometheus.yml").read_text())
     config["global"] = {"scrape_interval": "1s", "evaluation_interval": "1s"}
-    (job,) = config["scrape_configs"]
-    del job["dns_sd_configs"]
-    job["static_configs"] = [{"targets": [f"127.0.0.1:{worker_port}"]}]
+    for job in config["scrape_configs"]:
+        (service,) = job.pop("dns_sd_configs")[0]["names"]
+        port = {"worker": worker_port, "server": server_port}[service]
+        job["static_configs"] = [{"targets": [f"127.0.0.1:{port}"]}] if port else []
     (folder / "prometheus.yml").write_text(yaml.safe_dump(config))
     shutil.copy(DEPLOY / "prometheus/alerts.yml", folder)
     port = free_port()

@@ -7,6 +7,8 @@ from urllib.parse import urlsplit
 import pytest
 import yaml
 
+from tactful.server.settings import ServerSettings
+from tactful.worker.settings import WorkerSettings
 from tests.deploy.tools import DEPLOY, compose_services, longest_stop, settings_from
 from tests.kafka.cluster import IMAGE
 
@@ -39,7 +41,7 @@ def test_every_mounted_file_exists_and_is_read_only(services):
 
 
 def test_each_image_is_a_non_root_target_of_the_dockerfile(services):
-    for name in ("worker", "producer"):
+    for name in ("worker", "server", "producer"):
         build = services[name]["build"]
         stages = Path(build["context"], build["dockerfile"]).read_text().split("\nFROM ")
         (stage,) = (one for one in stages if re.match(rf"\S+ AS {build['target']}\n", one))
@@ -66,9 +68,27 @@ def test_clients_get_addresses_that_they_can_reach(services):
     assert services["producer"]["entrypoint"][-2:] == [settings.brokers, settings.input_topic]
 
 
-def test_the_worker_has_time_to_stop(services):
-    grace = float(services["worker"]["stop_grace_period"].removesuffix("s"))
-    assert grace > longest_stop(settings_from(services["worker"]["environment"]))
+def test_the_server_is_published_and_scraped_where_it_listens(services):
+    server = services["server"]
+    settings = settings_from(server["environment"], ServerSettings)
+    assert (server["command"], settings.host, settings.no_api_keys) == (["serve"], "0.0.0.0", True)
+    assert [port["target"] for port in server["ports"]] == [settings.port]
+    config = yaml.safe_load((DEPLOY / "prometheus/prometheus.yml").read_text())
+    targets = [target for job in config["scrape_configs"] for target in job["dns_sd_configs"]]
+    assert [one["port"] for one in targets if one["names"] == ["server"]] == [settings.port]
+
+
+def test_no_health_check_is_turned_off(services):
+    """Before Compose 5.0.2, `up --wait` fails on a service whose check is off."""
+    checks = [service["healthcheck"] for service in services.values() if "healthcheck" in service]
+    assert [one for one in checks if one.get("disable") or one["test"] == ["NONE"]] == []
+    assert "healthcheck" in services["producer"], "the image's own check would never pass"
+
+
+@pytest.mark.parametrize(("name", "kind"), [("worker", WorkerSettings), ("server", ServerSettings)])
+def test_there_is_time_to_stop(services, name, kind):
+    grace = float(services[name]["stop_grace_period"].removesuffix("s"))
+    assert grace > longest_stop(settings_from(services[name]["environment"], kind))
 
 
 def test_grafana_finds_its_dashboard_and_prometheus_and_prometheus_the_worker(services):

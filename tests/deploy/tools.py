@@ -39,9 +39,9 @@ def compose_services(*overrides):
     return json.loads(output)["services"]
 
 
-def settings_from(environment):
-    """What a worker makes of these variables. Unlike a worker, it refuses one it does not know."""
-    return WorkerSettings(
+def settings_from(environment, kind=WorkerSettings):
+    """What a process makes of these variables. Unlike one, it refuses any that it does not know."""
+    return kind(
         **{name.removeprefix("TACTFUL_").lower(): value for name, value in environment.items()}
     )
 
