@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tactful.worker.lifecycle import LEAVE_SECONDS
+from tactful.runtime.supervisor import _EXIT_SECONDS
 from tactful.worker.settings import WorkerSettings
 
 ROOT = Path(__file__).parents[2]
@@ -47,5 +47,5 @@ def settings_from(environment, kind=WorkerSettings):
 
 
 def longest_stop(settings):
-    # The supervisor of several processes waits a few seconds more before it kills them.
-    return settings.shutdown_timeout + LEAVE_SECONDS + 5
+    """When the supervisor of several processes kills them. One alone ends sooner."""
+    return settings.shutdown_timeout + _EXIT_SECONDS

@@ -21,13 +21,16 @@ def real(tmp_path_factory):
 
 def test_verdicts_are_the_moderators(real, moderator):
     posts = [{"id": 7, "text": RUDE}, {"text": KIND, "lang": "en"}, {"id": "x", "text": " "}]
+    posts.append({"text": KIND, "truncated": True})
     found = real.request(MODERATE, {"posts": posts}).json["verdicts"]
-    expected = moderator.moderate([Post(RUDE, "7"), Post(KIND, lang="en"), Post(" ", "x")])
+    expected = moderator.moderate(
+        [Post(RUDE, "7"), Post(KIND, lang="en"), Post(" ", "x"), Post(KIND, truncated=True)]
+    )
     for verdict, own in zip(found, (one.to_dict() for one in expected), strict=True):
         for name in ("scores", "categories"):
             assert verdict.pop(name) == pytest.approx(own.pop(name), abs=0.01)
         assert verdict == own
-    assert [verdict["offense"] for verdict in found] == ["OFF", "NOT", None]
+    assert [verdict["offense"] for verdict in found] == ["OFF", "NOT", None, None]
 
 
 def test_spans_come_on_request(real):

@@ -7,7 +7,7 @@ from typing import Any, Final
 from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
-from tactful.events.schemas import _AsWritten as AsWritten
+from tactful.events.schemas import AsWritten
 from tactful.server.apis.base import Api
 from tactful.server.apis.native import NATIVE
 from tactful.server.model import ModelDescription

@@ -21,6 +21,7 @@ class PostToModerate(BaseModel):
     text: Text
     id: _Id | _WholeId | None = Field(default=None, description="Copied to the verdict, as text.")
     lang: _Language | None = Field(default=None, description="A hint, such as en or en-GB.")
+    truncated: bool = Field(default=False, description="Some of it is missing: it is never NOT.")
 
 
 class ModerateRequest(BaseModel):
@@ -46,7 +47,12 @@ class Error(TypedDict):
 
 async def _moderate(request: ModerateRequest, model: Model) -> ModerateResponse:
     posts = [
-        Post(post.text, None if post.id is None else str(post.id), post.lang)
+        Post(
+            post.text,
+            None if post.id is None else str(post.id),
+            post.lang,
+            truncated=post.truncated,
+        )
         for post in request.posts
     ]
     return {"verdicts": await model.moderate(posts, spans=request.spans)}
