@@ -121,17 +121,15 @@ def test_idle_connections_cannot_lock_a_client_out(start, gate, closing):
     assert [read_answer(busy).status, server.judge("hi").status] == [200, 200]
 
 
-def test_stalled_uploads_hold_bounded_memory_and_short_posts_still_pass(start, closing):
+def test_stalled_uploads_hold_bounded_memory_and_are_the_ones_refused(start, closing):
     server = start(client_timeout=600).wait_until_ready()
     memory = psutil.Process(server.process.pid).memory_info
     before, body = memory().rss, b" " * (MAX_BODY_BYTES - 1)
     stalled = [closing(server.start_request(body, missing=1)) for _ in range(150)]
-    assert read_answer(stalled[-1]).status == 429
-    assert server.judge("hi").status == 200
+    assert read_answer(stalled[0]).status == 429
+    assert server.request(MODERATE, body[20:] + b'{"posts": []}').status == 200
     assert memory().rss - before < 2 * MAX_TRANSFER_BYTES < len(stalled) * len(body)
     for connection in stalled:
         connection.close()
-    server.wait_until(
-        lambda: server.request(MODERATE, body[20:] + b'{"posts": []}')[0] == 200, "room"
-    )
+    server.wait_until(lambda: server.metric("tactful_http_connections") == 1, "them to close")
     assert "Traceback" not in server.log

@@ -96,8 +96,9 @@ def test_a_model_with_no_categories_is_an_error(start):
 
 
 def test_a_wrong_key_is_an_authentication_error(server):
-    with pytest.raises(openai.AuthenticationError, match="invalid_api_key"):
+    with pytest.raises(openai.AuthenticationError) as raised:
         moderate(server, "hello", key="wrong")
+    assert raised.value.code == "invalid_api_key"
 
 
 def test_the_javascript_client(server):

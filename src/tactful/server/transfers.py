@@ -2,6 +2,9 @@
 
 import asyncio
 import zlib
+from collections import OrderedDict
+from collections.abc import Callable
+from functools import partial
 from typing import Final
 
 from aiohttp import web
@@ -12,16 +15,18 @@ from tactful.server.errors import RequestError
 
 MAX_BODY_BYTES: Final = 2 * 1024 * 1024
 MAX_TRANSFER_BYTES: Final = 64 * 1024 * 1024
-# A body or an answer of this size is never refused, whatever slow clients hold.
+# A body or an answer of this size is not counted: the limit on connections bounds those.
 SMALL_BYTES: Final = 16 * 1024
 
 
 class Transfers:
-    """`held` counts the bytes of large bodies that are half read, and answers half written."""
+    """When large transfers hold too much, the one that has stood still for longest is given up."""
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
-        self.held = 0
+        # The bytes that each holds, by the function that gives it up.
+        self._held: OrderedDict[Callable[[], None], int] = OrderedDict()
+        self._total = 0
 
     async def read(self, request: web.BaseRequest) -> bytes:
         encoding = request.headers.get("Content-Encoding", "identity").lower()
@@ -47,31 +52,45 @@ class Transfers:
         size = response.content_length or 0
         if size <= SMALL_BYTES:
             return
-        self.held += size
+        give_up = partial(abort, request.protocol)
+        self._hold(give_up, size)
         try:
             async with asyncio.timeout(self._seconds):
                 await response.prepare(request)
                 await response.write_eof()
         except (TimeoutError, ConnectionError):
-            abort(request.protocol)
+            give_up()
         finally:
-            self.held -= size
+            self._release(give_up)
 
     async def _receive(self, request: web.BaseRequest) -> bytes:
-        """Only what has arrived is counted, so that a promise of a large body reserves nothing."""
-        body, counted = bytearray(), 0
+        def give_up() -> None:
+            error = RequestError("overloaded", "Too many large requests are under way.")
+            request.content.set_exception(error)
+
+        body = bytearray()
         try:
             while chunk := await request.content.readany():
                 body += chunk
                 if len(body) > MAX_BODY_BYTES:
                     raise _too_large()
                 if len(body) > SMALL_BYTES:
-                    self.held, counted = self.held + len(body) - counted, len(body)
-                    if self.held > MAX_TRANSFER_BYTES:
-                        raise RequestError("overloaded", "Too many large requests are under way.")
+                    self._hold(give_up, len(body))
         finally:
-            self.held -= counted
+            self._release(give_up)
         return bytes(body)
+
+    def _hold(self, give_up: Callable[[], None], size: int) -> None:
+        self._release(give_up)
+        self._held[give_up] = size
+        self._total += size
+        while self._total > MAX_TRANSFER_BYTES:
+            slowest = next(iter(self._held))
+            self._release(slowest)
+            slowest()
+
+    def _release(self, give_up: Callable[[], None]) -> None:
+        self._total -= self._held.pop(give_up, 0)
 
 
 def _gunzip(packed: bytes) -> bytes:
