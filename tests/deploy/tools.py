@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tactful.runtime.supervisor import _EXIT_SECONDS
+from tactful.runtime.supervisor import EXIT_SECONDS
 from tactful.worker.settings import WorkerSettings
 
 ROOT = Path(__file__).parents[2]
@@ -48,4 +48,4 @@ def settings_from(environment, kind=WorkerSettings):
 
 def longest_stop(settings):
     """When the supervisor of several processes kills them. One alone ends sooner."""
-    return settings.shutdown_timeout + _EXIT_SECONDS
+    return settings.shutdown_timeout + EXIT_SECONDS

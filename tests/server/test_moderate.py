@@ -4,12 +4,14 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from tactful.posts import Post
 from tests.server.process import ANALYZE, MODERATE, OPENAI, ServerProcess
 
+SCHEMATHESIS = Path(__file__).with_name("schemathesis.toml")
 RUDE, KIND = "you are a useless fucking idiot", "what a lovely morning in the park"
 
 
@@ -52,10 +54,10 @@ def test_a_language_that_the_model_cannot_read_is_an_error(real, path):
     assert real.judge("今日はとても良い天気ですね。公園を散歩しましょう。", path).status == 400
 
 
-def test_a_changed_policy_moves_the_thresholds_with_no_restart(start, tmp_path, moderator):
-    def write_policy(threshold):
+def test_a_changed_policy_holds_with_no_restart(start, tmp_path, moderator):
+    def write_policy(threshold, **more):
         rule = {"model": moderator.model_id, "threshold": threshold}
-        policy.write_text(json.dumps({"format_version": 2, "languages": {"en": rule}}))
+        policy.write_text(json.dumps({"format_version": 2, "languages": {"en": rule}, **more}))
 
     def in_force():
         return server.request("/v1/model", method="GET").json
@@ -66,15 +68,22 @@ def test_a_changed_policy_moves_the_thresholds_with_no_restart(start, tmp_path, 
     before = in_force()
     assert before["languages"]["en"]["threshold"] == 0.5
     assert before["categories"] == dict(moderator.categories)
-    write_policy(0.0)
+    write_policy(0.0, terms={"deny": ["公園"]})
     server.wait_until(lambda: in_force()["policy"] != before["policy"], "the new policy")
     assert server.judge(KIND).json["verdicts"][0]["offense"] == "OFF"
+    # A denied term holds even in a language that the model cannot read.
+    assert server.judge("今日は 公園 を散歩しましょう", OPENAI).json["results"][0]["flagged"]
+    toxicity = server.judge("今日は 公園 を散歩しましょう", ANALYZE).json["attributeScores"][
+        "TOXICITY"
+    ]
+    assert toxicity["summaryScore"]["value"] == 1
 
 
 def test_schemathesis_finds_no_fault(real, tmp_path):
     result = subprocess.run(
         [
-            *(sys.executable, "-m", "schemathesis.cli", "run", f"{real.url}/openapi.json"),
+            *(sys.executable, "-m", "schemathesis.cli", "--config-file", SCHEMATHESIS),
+            *("run", f"{real.url}/openapi.json"),
             *("--max-examples", os.environ.get("SCHEMATHESIS_EXAMPLES", "25"), "--seed=0"),
             *("--phases=coverage,fuzzing", "--generation-database=none", "--no-color"),
         ],

@@ -1,10 +1,9 @@
 """`tactful serve`: label posts over HTTP."""
 
 import argparse
-import logging
 
 from tactful.cli.flags import add_flags, read_flags
-from tactful.errors import TactfulError
+from tactful.runtime.process import exit_code_of
 from tactful.server.settings import ServerSettings
 
 
@@ -17,11 +16,4 @@ def run(args: argparse.Namespace) -> int:
     settings = read_flags(args, ServerSettings)
     from tactful.server.service import run_server  # aiohttp is slow to import; --help is not.
 
-    try:
-        run_server(settings)
-    except TactfulError as error:
-        if settings.log_format != "json":
-            raise
-        logging.getLogger(__name__).error("%s", error)  # The last line has to be JSON too.
-        return error.exit_code
-    return 0
+    return exit_code_of(run_server, settings)

@@ -16,11 +16,7 @@ from tactful.server.metrics import ServerMetrics
 
 class DescribedModerator(ServedModerator, Protocol):
     @property
-    def categories(self) -> Mapping[str, float]: ...
-    @property
     def rules(self) -> Mapping[str, Rule]: ...
-    @property
-    def policy_id(self) -> str | None: ...
 
 
 class LanguageThresholds(TypedDict):

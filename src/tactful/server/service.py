@@ -1,12 +1,9 @@
 """The way in: one server process from start to stop, or a supervisor of several."""
 
 import asyncio
-import faulthandler
 import gc
 import logging
-import os
 import signal
-import sys
 from functools import partial
 from typing import Final, cast
 
@@ -20,6 +17,7 @@ from tactful.runtime.health import Health
 from tactful.runtime.loading import LoadModerator, load_moderator
 from tactful.runtime.logs import configure_logging
 from tactful.runtime.model_threads import ModelThreads
+from tactful.runtime.process import exit_after, owning_process
 from tactful.runtime.supervisor import AskSupervisor, Supervisor
 from tactful.server.connections import Connection
 from tactful.server.endpoints import Endpoints
@@ -69,20 +67,8 @@ class Server:
         )
 
     def run(self) -> None:
-        # The loop needs the interpreter for moments at a time; by default each wait is 5 ms.
-        sys.setswitchinterval(0.001)
-        # A busy model thread cannot be stopped, and would keep Python from exiting.
-        try:
+        with owning_process(self._threads):
             uvloop.run(self._serve())
-        except TactfulError as error:
-            if not self._threads.is_busy:
-                raise
-            log.error("%s", error)
-            os._exit(error.exit_code)
-        finally:
-            faulthandler.cancel_dump_traceback_later()
-        if self._threads.is_busy:
-            os._exit(0)
 
     async def _serve(self) -> None:
         loop, stop = asyncio.get_running_loop(), asyncio.Event()
@@ -122,8 +108,7 @@ class Server:
         endpoints.model = ServedModel(moderator, batcher, metrics)
         log.info("serving %s at %s", moderator.model_id, self._address.url)
         while not (stalled := self._health.stalled(settings.stall_timeout)):
-            # Native code that hangs while it holds the interpreter would stop this watch as well.
-            faulthandler.dump_traceback_later(settings.stall_timeout + 10, exit=True)
+            exit_after(settings.stall_timeout + 10)  # If this loop hangs as well.
             metrics.flush()
             endpoints.keys.refresh()
             await asyncio.sleep(_CHECK_SECONDS)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Final
 
-from aiohttp import web
+from aiohttp import StreamReader, web
 from aiohttp.http import HttpProcessingError
 
 from tactful.server.connections import abort
@@ -35,14 +35,9 @@ class Transfers:
         if (request.content_length or 0) > MAX_BODY_BYTES:
             raise _too_large()
         try:
-            if request.content.is_eof():  # It came with its headers, as nearly all do.
-                body = request.content.read_nowait()
-            else:
-                async with asyncio.timeout(self._seconds):
-                    body = await self._receive(request)
-        except TimeoutError:
-            message = f"The body did not arrive within {self._seconds:g} s."
-            raise RequestError("timeout", message) from None
+            # Nearly every body comes with its headers, and needs no timer.
+            stream = request.content
+            body = stream.read_nowait() if stream.is_eof() else await self._receive(stream)
         except (web.RequestPayloadError, HttpProcessingError):
             raise RequestError("invalid_request", "The body's chunks are malformed.") from None
         return _gunzip(body) if encoding == "gzip" else body
@@ -63,22 +58,31 @@ class Transfers:
         finally:
             self._release(give_up)
 
-    async def _receive(self, request: web.BaseRequest) -> bytes:
+    async def _receive(self, stream: StreamReader) -> bytes:
         def give_up() -> None:
-            error = RequestError("overloaded", "Too many large requests are under way.")
-            request.content.set_exception(error)
+            nonlocal given_up
+            given_up = True
+            if not deadline.expired():
+                deadline.reschedule(0)
 
-        body = bytearray()
+        body, given_up = bytearray(), False
         try:
-            while chunk := await request.content.readany():
-                body += chunk
-                if len(body) > MAX_BODY_BYTES:
-                    raise _too_large()
-                if len(body) > SMALL_BYTES:
-                    self._hold(give_up, len(body))
+            async with asyncio.timeout(self._seconds) as deadline:
+                while chunk := await stream.readany():
+                    body += chunk
+                    if len(body) > MAX_BODY_BYTES:
+                        raise _too_large()
+                    if len(body) > SMALL_BYTES:
+                        self._hold(give_up, len(body))
+            return bytes(body)
+        except TimeoutError:
+            if given_up:
+                raise RequestError("overloaded", "Too many large requests are under way.") from None
+            message = f"The body did not arrive within {self._seconds:g} s."
+            raise RequestError("timeout", message) from None
         finally:
             self._release(give_up)
-        return bytes(body)
+            body.clear()  # An error's traceback may keep this frame until the next collection.
 
     def _hold(self, give_up: Callable[[], None], size: int) -> None:
         self._release(give_up)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Final, Generic, Protocol, TypeVar
 
@@ -34,7 +34,7 @@ class Model(Protocol):
     @property
     def languages(self) -> Sequence[str]: ...
     @property
-    def categories(self) -> Sequence[str]: ...
+    def categories(self) -> Collection[str]: ...
 
     async def moderate(self, posts: Sequence[Post], *, spans: bool = False) -> list[Verdict]: ...
 
@@ -76,9 +76,10 @@ def _first_problem(error: ValidationError) -> RequestError:
     # The other steps are pydantic's names for the members of a union, or a client's own words.
     steps = [str(s) for s in problem["loc"] if isinstance(s, int) or _FIELD_NAME.fullmatch(s)]
     field, kind = ".".join(steps), problem["type"]
+    is_over_limit = kind in ("too_long", "string_too_long")
     message = "Input should be an object" if kind == "model_type" else problem["msg"]
     return RequestError(
-        "too_large" if kind in ("too_long", "string_too_long") else "invalid_request",
+        "too_large" if is_over_limit else "invalid_request",
         f"{field or 'The body'}: {message.removeprefix('Value error, ')}.",
         field=field or None,
     )

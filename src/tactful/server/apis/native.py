@@ -11,7 +11,6 @@ from tactful.server.apis.base import ENCODABLE, MAX_POSTS, Api, Model, Text
 from tactful.server.errors import Reason, RequestError
 
 _Id = Annotated[str, Field(max_length=MAX_ID_CHARACTERS), ENCODABLE]
-_WholeId = Annotated[int, Field(ge=-(2**63), le=2**64)]
 _Language = Annotated[str, Field(max_length=MAX_LANGUAGE_CHARACTERS), ENCODABLE]
 
 
@@ -19,7 +18,7 @@ class PostToModerate(BaseModel):
     """Other fields are ignored."""
 
     text: Text
-    id: _Id | _WholeId | None = Field(default=None, description="Copied to the verdict, as text.")
+    id: _Id | int | None = Field(default=None, description="Copied to the verdict, as text.")
     lang: _Language | None = Field(default=None, description="A hint, such as en or en-GB.")
     truncated: bool = Field(default=False, description="Some of it is missing: it is never NOT.")
 
