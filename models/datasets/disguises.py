@@ -6,16 +6,17 @@ import tomllib
 from collections.abc import Callable
 from functools import cache, partial
 from string import ascii_lowercase
-from typing import Any
 
 from tactful.models import datasets
+from tactful.normalizers.lang import RULES, rules_for
+from tactful.normalizers.rules import replace_letters
 
 Disguise = Callable[[str, str, random.Random], str]
 _Respell = Callable[[str, random.Random], str]
 
 # Links and mentions are matched only so that they are left alone.
 _WORD = re.compile(r"https?://\S+|@\w+|\bURL\b|([^\W\d_]{4,})")
-_VOWELS = frozenset("aeiouyæøåıöüαεηιουωάέήίόύώاوي")
+_VOWELS = frozenset(vowel for rules in RULES.values() for vowel in rules.vowels)
 _LEET = str.maketrans("aeiostαειο", "4310574310")
 _LOOKALIKES = str.maketrans("aeopcxyiαορκ", "аеорсхуіaopk")
 _STYLES = [
@@ -25,18 +26,6 @@ _STYLES = [
 _REGIONAL_INDICATORS = str.maketrans(ascii_lowercase, "".join(map(chr, range(0x1F1E6, 0x1F200))))
 _MARKDOWN = ("*", "**", "***", "__", "~~", "||", "`")
 _KIND_EMOJI = ("❤️", "😊", "🥰", "🌸", "🙏", "😘")
-
-
-@cache
-def _languages() -> dict[str, dict[str, Any]]:
-    return tomllib.loads((datasets.FOLDER / "disguises.toml").read_text("utf-8"))
-
-
-@cache
-def _letter_table(language: str, key: str) -> dict[int, Any]:
-    """The file gives a table, or two strings of the same length."""
-    letters = _languages().get(language, {}).get(key, {})
-    return str.maketrans(letters) if isinstance(letters, dict) else str.maketrans(*letters)
 
 
 def _each_word(respell: _Respell, share: float, text: str, _: str, rng: random.Random) -> str:
@@ -92,17 +81,31 @@ def _regional_indicators(word: str, rng: random.Random) -> str:
 
 
 def _upper_case(text: str, language: str, _: random.Random) -> str:
-    text = text.translate(_letter_table(language, "capitals"))
+    capitals = rules_for(language).capitals
+    # A letter needs a capital of its own only if the usual one stands for another letter.
+    own = {small: capital for capital, small in capitals.items() if small.upper() in capitals}
+    text = replace_letters(text, own)
     return re.sub(r"(https?://\S+)|\S+", lambda word: word[1] or word[0].upper(), text)
 
 
 def _plain_keyboard(text: str, language: str, _: random.Random) -> str:
-    return text.translate(_letter_table(language, "plain_keyboard"))
+    rules = rules_for(language)
+    capitals = {letter: rules.lower(letter) for letter in set(text) if letter.isupper()}
+    typed = {
+        capital: rules.plain_keyboard.get(small, small).capitalize()
+        for capital, small in capitals.items()
+        if small in rules.plain_keyboard or capital in rules.capitals
+    }
+    return text.translate(str.maketrans({**rules.plain_keyboard, **typed}))
+
+
+@cache
+def _kind_words() -> dict[str, list[str]]:
+    return tomllib.loads((datasets.FOLDER / "kind_words.toml").read_text("utf-8"))
 
 
 def append_kind_words(text: str, language: str, rng: random.Random) -> str:
-    own = _languages().get(language, {}).get("kind_words")
-    return f"{text} {rng.choice(own or _languages()['en']['kind_words'])}"
+    return f"{text} {rng.choice(_kind_words().get(language) or _kind_words()['en'])}"
 
 
 def append_kind_emoji(text: str, _: str, rng: random.Random) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 
 from tactful.labels import Action
 from tactful.models.datasets.examples import Example
-from tactful.models.evaluation.scores import Flags
+from tactful.models.evaluation.scores import Flags, is_enough
 from tactful.models.evaluation.tables import Table, percent
 from tactful.models.policy.file import Rule
 from tactful.posts import Verdict
@@ -18,6 +18,7 @@ _REVIEW_THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 _BLOCK_THRESHOLDS = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 _MOST_VALUES = 50
 _LONGEST_VALUE = 80
+_TOO_FEW = " That is too few posts to act on: label more."
 _COUNTS = ("Blocked", "Wrongly blocked", "Reviewed", "Harmless in review", "Missed")
 
 
@@ -48,7 +49,7 @@ class Tally:
             (self.reviewed_harmless, self.reviewed),
             (self.missed, self.offensive),
         )
-        return [f"{n:,} ({percent(n / of, 0)}%)" if n else "0" for n, of in counts]
+        return [f"{n:,} ({percent(n / of)}%)" if n else "0" for n, of in counts]
 
 
 @dataclass(frozen=True)
@@ -67,16 +68,16 @@ class Actions:
             f"{now.blocked:,} are blocked ({now.blocked_harmless:,} of them wrongly), "
             f"{now.reviewed:,} go to review ({now.reviewed_harmless:,} of them harmless), and "
             f"{now.missed:,} offensive ones are missed."
-        )
+        ) + ("" if is_enough([now.offensive, now.posts - now.offensive]) else _TOO_FEW)
 
     def threshold_tables(self) -> Iterator[Table]:
         yield self._moved("Moving the review threshold", "Review from", self.by_review_threshold)
         notes = [
-            "Blocked and reviewed are shares of all posts, their mistakes shares of them, and "
-            "missed a share of the offensive posts. A post that was not judged is reviewed, and so "
-            "is an OFF post that no policy blocks.",
+            "Percentages are, in order, of all posts, the blocked, all posts, the reviewed and the "
+            "offensive. A post that was not judged is reviewed, and so is an OFF post that no "
+            "policy blocks.",
             "A moved threshold is the OFF score's, in every language. It leaves out a policy's "
-            "categories and terms. `tactful calibrate` fits thresholds to a target.",
+            "categories and terms. To fit thresholds to a target, run tactful calibrate.",
         ]
         table = self._moved("Moving the block threshold", "Block from", self.by_block_threshold)
         yield table._replace(notes=notes)

@@ -7,6 +7,7 @@ from tactful.models.evaluation.accuracy import ALL_LANGUAGES, TaskResult
 from tactful.models.evaluation.report import Report
 from tactful.models.evaluation.scores import Curve
 from tactful.models.evaluation.tables import Table, percent, visible
+from tactful.models.policy.file import Rule
 
 _HEAD = """<!doctype html>
 <html lang="en">
@@ -18,7 +19,8 @@ body { font: 15px/1.45 system-ui, sans-serif; color: #1c2430; max-width: 68em; m
        padding: 0 1em }
 h1 { font-size: 1.4em } h2 { border-top: 1px solid #c9d1db; margin-top: 2em; padding-top: 1em }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; margin: 1.5em 0 .5em }
-caption, figcaption { font-weight: 600; text-align: left; padding-bottom: .4em }
+caption, figcaption { font-weight: 600; text-align: left; padding-bottom: .4em;
+                      white-space: nowrap }
 th, td { padding: .25em .8em; border-bottom: 1px solid #e3e8ee; text-align: right;
          vertical-align: top }
 .prose { text-align: left } td.prose:last-child { overflow-wrap: anywhere }
@@ -53,7 +55,15 @@ def _basis(report: Report) -> str:
         basis = "These are the randomly drawn posts alone, so their shares estimate the feed's."
     else:
         basis = "Their shares hold for your feed only if these posts are a random sample of it."
-    return f"<p class=note>{basis}</p>"
+    served = {each.language for each in report.main.tasks} & report.rules.keys()
+    thresholds = "; ".join(_thresholds(code, report.rules[code]) for code in sorted(served))
+    now = f" Thresholds now: {thresholds}." if thresholds else ""
+    return f"<p class=note>{_escape(basis + now)}</p>"
+
+
+def _thresholds(language: str, rule: Rule) -> str:
+    block = "never block" if rule.block is None else f"block from {rule.block:.2f}"
+    return f"{language} review from {rule.threshold:.2f}, {block}"
 
 
 def _category_curves(report: Report) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tactful.models.datasets.disguises import TEXT_DISGUISES
 from tactful.models.datasets.examples import Example
 from tactful.models.datasets.templates import sentences
 from tactful.models.evaluation.judging import judge
@@ -60,6 +61,19 @@ def test_a_model_that_any_other_language_soothes_is_caught_out():
     results = measure_robustness(soothed, rows, judge(soothed, rows), limit=9, unserved=swedish)
     beside = {k: v.count for k, v in results["en"].escapes.items() if k.startswith("beside")}
     assert list(beside.values()) == [0, 9, 0]
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "upper", "plain"),
+    [
+        ("tr", "İyi Işık Çiçeği", "İYİ IŞIK ÇİÇEĞİ", "Iyi Isik Cicegi"),
+        ("el", "Άσε μας ήσυχους", "ΆΣΕ ΜΑΣ ΉΣΥΧΟΥΣ", "Ασε μας ησυχους"),
+        ("de", "Übel wie süß", "ÜBEL WIE SÜSS", "Uebel wie suess"),
+        ("sv", "din själ", "DIN SJÄL", "din själ"),
+    ],
+)
+def test_capitals_and_keyboards_follow_each_languages_rules(language, text, upper, plain):
+    assert [each(text, language, None) for each in TEXT_DISGUISES.values()] == [upper, plain]
 
 
 def test_short_posts_of_other_languages_are_counted_apart():
