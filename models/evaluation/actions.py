@@ -77,7 +77,7 @@ class Actions:
             "offensive. A post that was not judged is reviewed, and so is an OFF post that no "
             "policy blocks.",
             "A moved threshold is the OFF score's, in every language. It leaves out a policy's "
-            "categories and terms. To fit thresholds to a target, run tactful calibrate.",
+            "rules for categories. To fit thresholds to a target, run tactful calibrate.",
         ]
         table = self._moved("Moving the block threshold", "Block from", self.by_block_threshold)
         yield table._replace(notes=notes)

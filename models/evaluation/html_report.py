@@ -57,12 +57,12 @@ def _basis(report: Report) -> str:
         basis = "Their shares hold for your feed only if these posts are a random sample of it."
     served = {each.language for each in report.main.tasks} & report.rules.keys()
     thresholds = "; ".join(_thresholds(code, report.rules[code]) for code in sorted(served))
-    now = f" Thresholds now: {thresholds}." if thresholds else ""
+    now = f" OFF thresholds now: {thresholds}." if thresholds else ""
     return f"<p class=note>{_escape(basis + now)}</p>"
 
 
 def _thresholds(language: str, rule: Rule) -> str:
-    block = "never block" if rule.block is None else f"block from {rule.block:.2f}"
+    block = "no block threshold" if rule.block is None else f"block from {rule.block:.2f}"
     return f"{language} review from {rule.threshold:.2f}, {block}"
 
 

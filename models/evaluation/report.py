@@ -59,6 +59,7 @@ class Report:
     """A section that was not asked for is empty."""
 
     model: str
+    policy: str | None
     rules: Mapping[str, Rule]
     data: str | None
     language_hint: bool
@@ -79,6 +80,7 @@ class Report:
         return {
             "format_version": FORMAT_VERSION,
             "model": self.model,
+            "policy": self.policy,
             "rules": {language: rule.model_dump() for language, rule in self.rules.items()},
             "data": self.data,
             "language_hint": self.language_hint,
@@ -95,7 +97,8 @@ class Report:
     @property
     def title(self) -> str:
         models = dict.fromkeys([self.model, *(rule.model for rule in self.rules.values())])
-        return ", ".join(models) + (f" on {self.data}" if self.data else "")
+        policy = f" with policy {self.policy}" if self.policy else ""
+        return ", ".join(models) + policy + (f" on {self.data}" if self.data else "")
 
     def tables(self) -> Iterator[Table]:
         """What they say of the model. `actions` has tables of its own."""

@@ -13,6 +13,7 @@ from tactful.events.batches import for_each_batch
 from tactful.files.lines import Format, check_input
 from tactful.models.evaluation.comparison import Comparison
 from tactful.models.options import ModeratorOptions
+from tactful.models.policy.file import preset_names
 from tactful.posts import Post
 
 
@@ -29,7 +30,7 @@ class CompareOptions(EventOptions, ModeratorOptions):
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    side = "a model folder, a Hugging Face id, a policy file or `default`"
+    side = "a model folder, a Hugging Face id, a policy file, a preset or `default`"
     parser.add_argument("a", metavar="A", help=f"what runs now: {side}")
     parser.add_argument("b", metavar="B", help="what would replace it")
     parser.add_argument("file", type=Path, metavar="FILE", help="posts, as for `tactful classify`")
@@ -63,7 +64,8 @@ def _side(
     args: argparse.Namespace, given: str, policy: Path | None, routes: list[str]
 ) -> ModeratorOptions:
     model = {}
-    if Path(given).is_file() or given.endswith(".json"):
+    is_preset = given in preset_names() and not Path(given).is_dir()
+    if is_preset or Path(given).is_file() or given.endswith(".json"):
         if policy:
             raise UsageError(f"{given} is a policy, so its side cannot take {policy} too")
         policy = Path(given)

@@ -122,6 +122,7 @@ def _measure(data: Path | None, options: EvaluateOptions) -> Report:
     others = {name: judged(rows) for name, rows in sources.items()}
     report = Report(
         model=moderator.model_id,
+        policy=moderator.policy_id,
         rules=moderator.rules,
         data=main.description or None,
         language_hint=hint,

@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 
 from tactful.models.evaluation.comparison import Comparison
+from tactful.models.policy.file import preset_names
 from tests.models.evaluation.fakes import model_variant, scoring, verdict, write_policy
 
 
@@ -41,6 +42,11 @@ def test_a_changed_action_is_a_change(tactful, posts, policy):
     out = tactful("compare", *sides, posts).out
     assert "1 of 5 posts change" in out
     assert ["action", "review", "block", "1"] in [line.split() for line in out.splitlines()]
+
+
+def test_a_side_can_be_a_preset(tactful, posts):
+    report = json.loads(tactful("compare", "default", preset_names()[0], posts, "--json").out)
+    assert sum(changes(report, "action").values()) == 5
 
 
 def test_each_flag_that_is_gained_or_lost_is_a_change():
