@@ -54,6 +54,12 @@ def labels_in(row: Row, categories: Collection[str]) -> Labels:
     return Labels(tasks, written, decision, beside_verdict=False)
 
 
+def lists_categories(record: Mapping[str, Any]) -> bool:
+    """A list of names does not say which categories were ruled out, so it gives no labels."""
+    listed = record.get(_CATEGORIES)
+    return bool(listed) and not isinstance(listed, Mapping) and not holds_verdict(record)
+
+
 def holds_verdict(record: Mapping[str, Any]) -> bool:
     return _layout(tuple(record), ())[0]
 

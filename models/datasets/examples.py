@@ -80,6 +80,9 @@ def make_example(
         raise ValueError(f"the text has over {MAX_POST_CHARACTERS:,} characters")
     labels = labels or Labels(dict(cells), {}, None, beside_verdict=False)
     a, b, c = _read_tasks(labels)
+    drawn = _DRAWN_WORDS.get(fold(cells.get(DRAWN.key, "")))
+    if labels.beside_verdict and DRAWN.key in cells and drawn is None:
+        raise ValueError("`drawn` is not random or uncertain, so no estimate can use the row")
     shares = {name: _read_share(name, written) for name, written in labels.categories.items()}
     return Example(
         text,
@@ -90,7 +93,7 @@ def make_example(
         id=cells.get(ID.key, "").strip() or None,
         categories={name: share for name, share in shares.items() if share is not None},
         part=_read_part(cells.get(SPLIT.key, "")),
-        drawn=_DRAWN_WORDS.get(fold(cells.get(DRAWN.key, ""))),
+        drawn=drawn,
         reviewed=labels.beside_verdict,
     )
 

@@ -13,7 +13,7 @@ from tactful.files.lines import BadRow, Line, format_of, name_of, read_lines
 from tactful.files.spreadsheet import from_cell
 from tactful.files.tables import Row, read_rows
 from tactful.labels import HARMS, TASK_LABELS
-from tactful.models.datasets.columns import COLUMNS, Labels, cell_named, labels_in
+from tactful.models.datasets.columns import COLUMNS, Labels, cell_named, labels_in, lists_categories
 from tactful.models.datasets.examples import (
     PART_WORDS,
     Example,
@@ -143,6 +143,8 @@ def _read(path: Path, layout: Layout, wanted: _Wanted) -> list[Example]:
     problems = [row for row in rows if isinstance(row, BadRow)]
     labelled = [(row, labels_in(row, wanted.categories)) for row in rows if isinstance(row, Row)]
     if wanted.labels and labelled:
+        if any(lists_categories(row.record) for row, _ in labelled):
+            logger.warning("%s: `categories` is ignored; give each one a column or a key", path)
         _attach_labels(path, layout, labelled)
         labelled = _reviewed_so_far(path, labelled)
     examples = []

@@ -31,6 +31,7 @@ _TOPIC_FLAGS = {
     *(name for name in WorkerSettings.model_fields if name.startswith("schema_registry")),
     "connect_timeout",
 }
+_SCORING_FLAGS = ("model", "route", "policy")
 # The first finds a table's header, whether it holds verdicts with no text or posts with no verdict.
 _VERDICT_COLUMNS = (
     Column("header", (("offense",), *TEXT.names)),
@@ -68,6 +69,7 @@ def run(args: argparse.Namespace) -> int:
     if options.topic:
         from tactful.cli.sample_topic import VerdictTopic  # Not for --help: it loads aiokafka.
 
+        _refuse_unused(options, {*_SCORING_FLAGS, "keep_field"})
         topic = VerdictTopic(read_flags(args, WorkerSettings), options.topic)
         unreadable = topic.add_to(sampler, options)
         picks = sampler.picks()
@@ -112,6 +114,12 @@ def _check(file: Path | None, options: SampleOptions) -> None:
         raise UsageError(f"--out: {options.out} exists, and may hold reviews. Name another file.")
 
 
+def _refuse_unused(options: SampleOptions, names: set[str]) -> None:
+    if given := names & options.model_fields_set:
+        flag = "--" + min(given).replace("_", "-")
+        raise UsageError(f"{flag} is for a file of posts: verdicts are drawn as they stand")
+
+
 def _categories(candidates: Sequence[Candidate]) -> list[str]:
     """Those of the model that gave the verdicts, where they name them."""
     named = (each.record.get("categories") for each in candidates)
@@ -122,6 +130,7 @@ def _add_file(sampler: Sampler, path: Path, options: SampleOptions) -> int:
     """Verdicts are taken as they are, and posts are scored. Returns the number of bad rows."""
     format = check_input(path, options.format)
     if _holds_verdicts(path, format):
+        _refuse_unused(options, {*_SCORING_FLAGS, *EventOptions.model_fields})
         return _add_verdict_file(sampler, path, format)
     moderator = reporting.load_moderator(options)
 

@@ -207,6 +207,17 @@ def test_categories_come_as_an_object_or_as_columns_and_a_missing_one_is_unknown
         read_examples(write(tmp_path, "b.csv", "text,hate", "one,3"))
 
 
+def test_a_list_of_categories_is_not_dropped_in_silence(tmp_path, caplog):
+    path = write(tmp_path, "a.jsonl", '{"text": "one", "a": "OFF", "categories": ["threat"]}')
+    assert read_examples(path)[0].categories == {}
+    assert "`categories` is ignored" in caplog.text
+
+
+def test_a_reviewed_row_must_still_say_how_it_was_drawn(tmp_path):
+    with pytest.raises(DataError, match="line 2: `drawn` is not random or uncertain"):
+        read_examples(write(tmp_path, "a.csv", "text,label,drawn,score_OFF", "one,OFF,,0.5"))
+
+
 def test_a_split_column_gives_each_rows_part(tmp_path):
     rows = [f"{part} {n},NOT,{part}" for part in ("Train", "validation", "test") for n in range(30)]
     dataset = read_dataset(write(tmp_path, "all.csv", "text,label,split", *rows))

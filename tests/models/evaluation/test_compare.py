@@ -75,7 +75,7 @@ def test_each_model_can_have_its_own_policy_and_routes(tactful, posts, policy, t
 
 
 def test_a_language_that_a_model_drops_shows_as_a_change_of_status(tactful, table, tmp_path):
-    english = model_variant(tmp_path / "english", languages={"en": {}})
+    english = model_variant(tmp_path / "english", languages={"en": {"heads": ["a"]}})
     posts = table("posts.csv", "text", [["Καλημέρα σε όλους, ο καιρός είναι υπέροχος σήμερα"]])
     report = json.loads(tactful("compare", "default", english, posts, "--json").out)
     assert changes(report, "status") == {("scored", "unsupported_language"): 1}

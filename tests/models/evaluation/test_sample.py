@@ -99,6 +99,7 @@ def test_verdicts_are_drawn_as_they_stand_and_are_never_labels(tactful, table, t
     for words in (["evaluate"], ["calibrate", "--precision", 0.9]):
         assert "verdicts, which are not labels" in tactful(*words, verdicts).err
 
+    assert "--only is for a file of posts" in tactful("sample", verdicts, "--only", "a=b").err
     assert tactful("sample", verdicts, "--out", "reviews.csv", "--categories").code == 0
     rows = read_csv("reviews.csv")
     assert {(row["model"][:5], row["label"], row["threat"]) for row in rows} == {("older", "", "")}
