@@ -191,3 +191,19 @@ def test_progress_is_shown_on_a_terminal_and_kept_out_of_the_output(tmp_path):
         os.close(terminal)
     assert b"3 posts" in shown
     assert pick(done.stdout.decode(), "id") == [("1",), ("2",), ("3",)]
+
+
+def test_csv_columns_follow_the_model_and_the_policy(classify, tmp_path):
+    (tmp_path / "policy.json").write_text('{"format_version": 2, "terms": {"deny": ["ferry"]}}')
+    posts, policy = (
+        "you stupid fucking idiot\nthe ferry is late\n",
+        f"--policy={tmp_path}/policy.json",
+    )
+    rows = csv.DictReader(io.StringIO(classify("a.txt", posts, policy, "--output-format=csv")[1]))
+    verdicts = [json.loads(line) for line in classify("a.txt", posts, policy)[1].splitlines()]
+    assert (bool(verdicts[0]["flags"]), verdicts[1]["term"]) == (True, "ferry")
+    for row, verdict in zip(rows, verdicts, strict=True):
+        scores = {name: float(row[f"score_{name}"]) for name in verdict["categories"]}
+        assert (scores, row["flags"].split()) == (verdict["categories"], verdict["flags"])
+        for name in ("action", "policy", "term"):
+            assert row[name] == verdict.get(name, "")
