@@ -55,7 +55,10 @@ class Rig:
 
 
 def scenario(test):
-    return lambda: asyncio.run(asyncio.wait_for(test(), 120))
+    def run():
+        asyncio.run(asyncio.wait_for(test(), 120))
+
+    return run
 
 
 async def texts(task):
