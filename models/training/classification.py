@@ -1,4 +1,4 @@
-"""The objective of every classifier: weighted cross-entropy on whichever tasks a row has."""
+"""The objective of every classifier: weighted cross-entropy on whichever labels a row has."""
 
 import hashlib
 import random
@@ -11,18 +11,26 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from tactful.labels import LABELS, TASK_COLUMNS, TASK_LABELS, Task
+from tactful.labels import OFFENSEVAL, TASK_LABELS, Scheme, Task
 from tactful.models.backends.batching import Tokens, pack, pad
 from tactful.models.datasets.readers import Example
 from tactful.models.evaluation.scores import macro_f1_by_group
+from tactful.models.networks.exiting import ExitingEncoder
+from tactful.models.training.replay import Replay, layer_states
 from tactful.models.training.settings import TrainSettings
+from tactful.models.training.targets import cross_entropy, probabilities, targets_of
 
 # Gives each row's tokens, already cut to the length that training allows.
 Encode = Callable[[Sequence[Example]], Sequence[Tokens]]
+# Gives an epoch's rows from the training rows: always equally many, so that the schedule is known.
+Vary = Callable[[Sequence[Example], random.Random], Sequence[Example]]
 
 # Batches are cut from this many batches' worth of rows sorted by length: little padding,
 # and still a different order each epoch.
 _SORTED_BATCHES = 24
+# The early exits together count for this much of the last. Part of their target is the last exit's
+# own answer, since they are only of use where they agree with it.
+_EARLY_EXITS_WEIGHT, _IMITATION = 1.2, 0.3
 
 
 @dataclass(frozen=True)
@@ -55,25 +63,23 @@ def length_batches(lengths: Sequence[int], size: int, rng: random.Random) -> lis
     return batches
 
 
+def _inputs(tokens: Sequence[Tokens], device: torch.device) -> list[Tensor]:
+    return [torch.from_numpy(array).to(device) for array in pad(tokens)]
+
+
 def run_network(network: nn.Module, tokens: Sequence[Tokens], device: torch.device) -> Tensor:
-    ids, mask = (torch.from_numpy(array).to(device) for array in pad(tokens))
-    logits: Tensor = network(ids, mask)
+    logits: Tensor = network(*_inputs(tokens, device))
     return logits.float()
 
 
+@torch.no_grad()
 def predict(
     network: nn.Module, tokens: Sequence[Tokens], device: torch.device
 ) -> NDArray[np.float32]:
-    logits = np.zeros((len(tokens), len(LABELS)), np.float32)
-    with torch.no_grad():
-        for rows in pack(tokens, budget=2048, step=4):
-            logits[rows] = run_network(network, [tokens[row] for row in rows], device).cpu().numpy()
-    return logits
-
-
-def _target(row: Example) -> list[float]:
-    shares = {"NOT": 1 - row.offense, "OFF": row.offense} if row.a else {}
-    return [shares.get(label, label in (row.b, row.c)) for label in LABELS]
+    """The logits of at least one row."""
+    batches = list(pack(tokens, budget=2048 if device.type == "cpu" else 65_536, step=4))
+    logits = [run_network(network, [tokens[row] for row in rows], device) for rows in batches]
+    return torch.cat(logits).cpu().numpy()[np.concatenate(batches).argsort()]
 
 
 @dataclass
@@ -84,8 +90,10 @@ class Classification:
     # A label without a weight is not learnt.
     weights: Mapping[str, float]
     settings: TrainSettings
-    # Gives an epoch's rows from `train`: always equally many, so that the schedule is known.
-    vary: Callable[[Sequence[Example], random.Random], Sequence[Example]] | None = None
+    vary: Vary | None = None
+    scheme: Scheme = OFFENSEVAL
+    # For the rows that have no label at all.
+    replay: Replay | None = None
 
     @property
     def tasks(self) -> tuple[Task, ...]:
@@ -100,25 +108,41 @@ class Classification:
     def batches(self, epoch: int) -> list[LabelledBatch]:
         rng = random.Random(f"{self.settings.seed} {epoch}")
         rows = self.vary(self.train, rng) if self.vary else self.train
-        tokens = self.encode(rows)
-        weights = np.array([self.weights.get(label, 0) for label in LABELS], np.float32)
-        targets = np.array(list(map(_target, rows)), np.float32) * weights
+        tokens, targets = self.encode(rows), targets_of(rows, self.scheme)
         return [
             LabelledBatch([tokens[row] for row in batch], targets[batch])
             for batch in length_batches(list(map(len, tokens)), self.settings.batch_size, rng)
         ]
 
     def loss(self, network: nn.Module, batch: LabelledBatch, device: torch.device) -> Tensor:
-        logits = run_network(network, batch.tokens, device)
-        log_odds = torch.cat([logits[:, task].log_softmax(1) for task in TASK_COLUMNS.values()], 1)
-        return -(log_odds * torch.from_numpy(batch.targets).to(device)).sum(1).mean()
+        ids, mask = _inputs(batch.tokens, device)
+        with layer_states(network) as states:
+            has_exits = isinstance(network, ExitingEncoder)
+            *early, last = network.exit_logits(ids, mask) if has_exits else [network(ids, mask)]
+        last, targets = last.float(), torch.from_numpy(batch.targets).to(device)
+        weights = last.new_tensor([self.weights.get(label, 0) for label in self.scheme.labels])
+        loss = cross_entropy(last, targets, weights, self.scheme)
+
+        answers = probabilities(last.detach(), self.scheme)
+        early_targets = torch.where(targets.isnan(), answers, targets.lerp(answers, _IMITATION))
+        if self.replay and (rows := targets.isnan().all(dim=1)).any():
+            own_states = [each[rows] for each in states]
+            old_logits, cost = self.replay.drift(ids[rows], mask[rows], last[rows], own_states)
+            loss = loss + cost / len(targets)
+            early_targets[rows] = probabilities(old_logits, self.scheme)
+        for logits in early:
+            share = _EARLY_EXITS_WEIGHT / len(early)
+            loss = loss + share * cross_entropy(logits, early_targets, weights, self.scheme)
+        return loss
 
     def dev_score(self, network: nn.Module, device: torch.device) -> float | None:
         """Macro-F1, averaged over the languages and tasks being learnt."""
+        if not self.dev:
+            return None
         logits = predict(network, self.encode(self.dev), device)
         winners = [
-            [labels[at] for at in logits[:, TASK_COLUMNS[task]].argmax(axis=1)]
-            for task, labels in TASK_LABELS.items()
+            [labels[at] for at in logits[:, list(map(self.scheme.column, labels))].argmax(axis=1)]
+            for labels in TASK_LABELS.values()
         ]
         scores = macro_f1_by_group(self.dev, list(zip(*winners, strict=True)), self.tasks)
         return float(np.mean(list(scores.values()))) if scores else None

@@ -1,10 +1,9 @@
-"""Puts a network, its tokenizer and a training_set through the training loop."""
+"""Puts a network, its tokenizer and its rows through the training loop."""
 
 import hashlib
 import logging
-import random
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +13,36 @@ from torch import nn
 from tactful.models.backends.batching import Tokens
 from tactful.models.bundles.folder import MANIFEST, Bundle
 from tactful.models.datasets.readers import Example
-from tactful.models.training.classification import Classification, label_weights
+from tactful.models.training.classification import Classification, Vary, label_weights
 from tactful.models.training.export.saving import token_limit
 from tactful.models.training.loop import fit
+from tactful.models.training.replay import Replay
 from tactful.models.training.settings import TrainSettings
 from tactful.models.training.training_set import TrainingSet
 from tactful.normalizers.cleaning import clean
 from tactful.normalizers.profiles import Normalizer
 
 log = logging.getLogger(__name__)
+
+
+class Encoder:
+    """Turns rows into the tokens that a network is trained on."""
+
+    def __init__(
+        self, tokenizer: Tokenizer, normalizers: Mapping[str, Normalizer], max_tokens: int
+    ) -> None:
+        self._cutter = cut_at(tokenizer, max_tokens, {"max_tokens": max_tokens})
+        self._normalizers = normalizers
+
+    def __call__(self, rows: Sequence[Example]) -> list[Tokens]:
+        return [encoding.ids for encoding in self._tokenize(rows)]
+
+    def too_long(self, rows: Sequence[Example]) -> int:
+        return sum(bool(encoding.overflowing) for encoding in self._tokenize(rows))
+
+    def _tokenize(self, rows: Sequence[Example]) -> list[Encoding]:
+        texts = [self._normalizers[row.lang or ""](clean(row.text)) for row in rows]
+        return list(self._cutter.encode_batch_fast(texts))
 
 
 def learn(
@@ -33,24 +53,32 @@ def learn(
     settings: TrainSettings,
     *,
     class_balance: float,
-    vary: Callable[[Sequence[Example], random.Random], Sequence[Example]] | None,
+    vary: Vary | None,
+    replayed: Sequence[Example] = (),
 ) -> dict[str, object]:
-    """Train `network` in place, and return what its manifest should say of the run."""
-    cutter = cut_at(tokenizer, settings.max_tokens, network.config)
+    """Train `network` in place on labelled rows, and return what its manifest should say of that.
 
-    def tokenize(rows: Sequence[Example]) -> list[Encoding]:
-        texts = [normalizers[row.lang or ""](clean(row.text)) for row in rows]
-        return list(cutter.encode_batch_fast(texts))
-
-    def encode(rows: Sequence[Example]) -> list[Tokens]:
-        return [encoding.ids for encoding in tokenize(rows)]
-
-    if cut := sum(bool(encoding.overflowing) for encoding in tokenize(training_set.train)):
+    On `replayed` posts, whose labels are ignored, it is held to the answers that it gave before.
+    """
+    config: Any = network.config
+    encode = Encoder(tokenizer, normalizers, min(settings.max_tokens, token_limit(config)))
+    if cut := encode.too_long(training_set.train):
         log.warning("%d training rows are over --max-tokens; only their start is learnt", cut)
     weights = label_weights(training_set.train, dict.fromkeys(training_set.tasks, class_balance))
+    weights |= dict.fromkeys(training_set.categories, 1.0)
+    rows = training_set.train + [Example(row.text, row.lang, None, None, None) for row in replayed]
+    scheme = training_set.scheme
+    replay = Replay(network, scheme) if replayed else None
     objective = Classification(
-        training_set.train, training_set.dev, encode, weights, settings, vary
+        rows, training_set.dev, encode, weights, settings, vary, scheme, replay
     )
+    return train_on(network, objective, settings)
+
+
+def train_on(
+    network: nn.Module, objective: Classification, settings: TrainSettings
+) -> dict[str, object]:
+    """Train `network` in place, and return what its manifest should say of the run."""
     started = time.process_time()
     run = fit(network, objective, settings, settings.work_folder / "network.pt")
     log.info("trained in %.0f s of CPU time", time.process_time() - started)

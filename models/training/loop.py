@@ -73,7 +73,7 @@ def fit(
             batches = objective.batches(epoch) if epoch else batches
             network.train()
             for batch in batches[run.step % per_epoch :]:
-                with _mixed_precision(device):
+                with mixed_precision(device):
                     loss = objective.loss(network, batch, device)
                 state.learn(loss, _schedule(run.step, total, settings.warmup))
                 progress.update(bar, advance=1, description=f"loss {state.recent_loss:.3f}")
@@ -100,6 +100,7 @@ def _schedule(step: int, total: int, warmup: float) -> float:
 def _suited_to_a_cpu(network: nn.Module) -> Iterator[None]:
     """The same arithmetic in about half the time."""
     tables = [m for m in network.modules() if isinstance(m, nn.Embedding) and not m.sparse]
+    tables = [table for table in tables if table.weight.requires_grad]
     for table in tables:
         # A step adds its few rows to one lasting gradient, instead of allocating a whole table.
         table.sparse, table.weight.grad = True, torch.zeros_like(table.weight)
@@ -113,7 +114,7 @@ def _suited_to_a_cpu(network: nn.Module) -> Iterator[None]:
     network.zero_grad()
 
 
-def _mixed_precision(device: torch.device) -> torch.autocast:
+def mixed_precision(device: torch.device) -> torch.autocast:
     """bfloat16 needs no loss scaling. Where it is only emulated, float32 is faster."""
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)

@@ -4,12 +4,11 @@ import re
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 from pydantic.fields import FieldInfo
 
 from tactful.labels import TASK_LABELS, Task
 from tactful.models.options import Device
-from tactful.normalizers.profiles import Profile
 
 WEAK_PENALTY = 0.25
 CLASS_BALANCE = "0 weighs every row alike, 1 every class alike"
@@ -88,30 +87,45 @@ class FinetuneSettings(WeakSettings):
     class_balance: float = Field(0.5, ge=0, le=1, description=CLASS_BALANCE)
 
 
-class DefaultSettings(TrainSettings):
+class CorpusSettings(WeakSettings):
+    """For the teacher and the small network, which draw their posts from many sources."""
+
+    extra: list[Path] = Field([], description="more labelled posts, with a language for each")
+    unlabelled: list[Path] = Field([], description="posts with a language and no label")
+    posts: int = Field(ge=1, description="posts drawn for each epoch")
+    written_share: float = Field(
+        ge=0, lt=1, description="share of those from the project's model-labelled sentences"
+    )
+    variations: int = Field(
+        1_600_000, ge=0, description="cropped and spliced posts that the teacher labels"
+    )
+
+
+class TeacherSettings(CorpusSettings):
+    base: str = Field("FacebookAI/xlm-roberta-large", description="the encoder to adapt")
+    rank: int = Field(32, ge=1, description="the rank of each matrix's change (LoRA)")
+    dropout: float = Field(0.1, ge=0, lt=1, description="on a CPU, any slows each step")
+
+
+class DefaultSettings(CorpusSettings):
+    teacher: Path | None = Field(
+        None, description="the folder that `train teacher` wrote, or its pool_logits.npz"
+    )
+    model: str | None = Field(
+        None, description="a model folder of this recipe to carry on from, in place of --base"
+    )
     base: str = Field(
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
         description="the multilingual encoder to start from",
     )
     layer_step: int = Field(2, ge=1, description="2 keeps every second layer of it, 1 all")
     width: int = Field(768, ge=1, description="how many feed-forward units to keep in a layer")
-    vocabulary_size: int = Field(58_000, ge=100, description="how many of its pieces to keep")
-    dropout: float = Field(0, ge=0, lt=1, description="on a CPU, any costs 40% of a step")
-    pull_back: float = Field(
-        0.25, ge=0, lt=1, description="how far the trained encoder moves back to its start"
+    vocabulary_size: int = Field(94_000, ge=100, description="how many of its pieces to keep")
+    exit: list[PositiveInt] = Field(
+        [1, 2, 3, 4], description="a number of layers after which to exit (default: 1, 2, 3 and 4)"
     )
-    normalizer: Profile = Field("social", description="the normaliser profile")
-    written_share: float = Field(
-        1, ge=0, le=1, description="share of the project's model-labelled sentences to train on"
-    )
-    extra: list[Path] = Field([], description="more labelled posts, all for training")
-    weak: Path | None = Field(None, description="a SOLID task B file")
-    extra_rows: int = Field(4000, ge=1, description="rows sampled from each --extra and --weak")
-    unlabelled: Path | None = Field(
-        None, description="posts with a language, for the teachers, vocabulary, detection and gate"
-    )
-    teacher: str | None = Field(None, description="a model folder that labels those posts")
-    teacher_rows: int = Field(20_000, ge=1, description="posts it labels in each language")
-    gate_misses: float = Field(
-        0.015, ge=0, lt=0.5, description="share of OFF verdicts the gate may lose; 0 for no gate"
+    gate_width: int = Field(128, ge=1, description="features of the exit before any layer")
+    gate_posts: int = Field(2_000_000, ge=0, description="posts drawn for that gate; 0 for none")
+    exit_changes: float = Field(
+        0.005, ge=0, lt=0.5, description="share of OFF verdicts on dev that an exit may change"
     )

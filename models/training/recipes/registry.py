@@ -11,7 +11,12 @@ from tactful.models.training.recipes.papers.settings import (
     MbertSettings,
     MlmSettings,
 )
-from tactful.models.training.settings import DefaultSettings, FinetuneSettings, OutputSettings
+from tactful.models.training.settings import (
+    DefaultSettings,
+    FinetuneSettings,
+    OutputSettings,
+    TeacherSettings,
+)
 
 
 @dataclass(frozen=True)
@@ -52,18 +57,6 @@ _UHH_LT_BASES = {
     "albert-xxlarge-v2": "albert/albert-xxlarge-v2",
 }
 _UHH_LT_MLM = _UHH_LT | {"base": _UHH_LT_BASES["roberta-large"], "language": "en"}
-_TEACHER = {
-    "base": _UHH_LT_BASES["xlm-roberta"],
-    "layer_step": 1,
-    "width": 3072,
-    "vocabulary_size": 120_000,
-    "dropout": 0.1,
-    "pull_back": 0,
-    "epochs": 3,
-    "learning_rate": 2e-5,
-    "keep": "best",
-    "gate_misses": 0,
-}
 
 RECIPES = {
     "finetune": Recipe(
@@ -72,17 +65,19 @@ RECIPES = {
         "finetuning:finetune",
         {"epochs": 3, "batch_size": 32, "weight_decay": 0, "keep": "best"},
     ),
-    "default": Recipe(
-        "the built-in model: a small multilingual encoder blended with character n-grams",
-        DefaultSettings,
-        "default.recipe:train_default",
-        {"epochs": 3, "batch_size": 64, "learning_rate": 1.5e-4},
-    ),
     "teacher": Recipe(
-        "the built-in model's recipe on all of XLM-R base: to serve on a GPU, or for --teacher",
+        "adapt a large encoder to every label and language, and have it label your posts",
+        TeacherSettings,
+        "default.teacher:train_teacher",
+        {"epochs": 4, "posts": 250_000, "batch_size": 128, "learning_rate": 4e-4}
+        | {"written_share": 0.12},
+    ),
+    "default": Recipe(
+        "the built-in model: a small encoder with early exits, distilled from that teacher",
         DefaultSettings,
         "default.recipe:train_default",
-        _TEACHER,
+        {"epochs": 36, "posts": 1_000_000, "batch_size": 512, "learning_rate": 6e-4}
+        | {"written_share": 0.05},
     ),
     "attn-bilstm": Recipe(
         "a BiLSTM with attention for each language and task",

@@ -49,9 +49,8 @@ def bilstm(tiny, data, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def tiny_default(tiny, data, tmp_path_factory):
-    """`tactful train default` on a tiny XLM-R, with its n-grams and its gate."""
+    """`tactful train default` on a tiny XLM-R, with its exits and its gate."""
     folder = tmp_path_factory.mktemp("default")
-    pool = tiny.labelled("en", 500, seed=5) + tiny.labelled("da", 500, seed=5)
     return tiny.train(
         "default",
         data=data,
@@ -59,11 +58,9 @@ def tiny_default(tiny, data, tmp_path_factory):
         base=tiny.make_base(folder / "base", "xlm-roberta", layers=3),
         width=16,
         vocabulary_size=120,
-        written_share=0.002,
-        unlabelled=tiny.write_rows(
-            folder / "pool.jsonl", [{**r, "a": None, "b": None, "c": None} for r in pool]
-        ),
-        gate_misses=0.05,
-        max_tokens=60,
+        posts=1000,
+        written_share=0.02,
+        gate_width=8,
+        gate_posts=8000,
         **tiny.QUICK,
     )

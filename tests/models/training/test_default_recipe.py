@@ -1,25 +1,30 @@
-import shutil
-
 import numpy as np
-import pytest
-from scipy.special import logit, softmax
+import torch
 
-from tactful.models.bundles.folder import GATE, GRAPH, NGRAMS, Bundle
-from tactful.models.training.calibration import rescaling
-from tactful.models.training.validation import with_languages
-from tests.models.training.tiny import accuracy, labelled, moderate
+from tactful.labels import HARMS
+from tactful.models.bundles.folder import Bundle
+from tactful.models.training.recipes.default.narrowing import narrow
+from tactful.models.training.recipes.default.pretrained import pretrained_encoder
+from tests.models.training.tiny import (
+    QUICK,
+    accuracy,
+    labelled,
+    moderate,
+    run_train,
+    train,
+    write_rows,
+)
 
 
-def test_it_writes_a_pruned_and_calibrated_model_with_a_gate(tiny_default):
-    bundle = Bundle.open(tiny_default)
-    config, languages = bundle.manifest.network.config, bundle.manifest.languages
-    assert (config["num_hidden_layers"], config["vocab_size"]) == (2, 120)
-    assert config["intermediate_size"] == 16
-    assert all(map(bundle.has, (GRAPH, NGRAMS, GATE)))
-    assert set(languages) == {"da", "en"}
-    assert all(language.blend.ngrams > 0 for language in languages.values())
-    assert all(-20 < language.gate.low < language.gate.high < 20 for language in languages.values())
-    assert bundle.manifest.scores["da-A"] > 90
+def test_it_writes_a_pruned_and_calibrated_model_with_exits(tiny_default):
+    manifest = Bundle.open(tiny_default).manifest
+    config = manifest.network.config
+    assert (config["exits"], config["intermediate_size"]) == ([0, 1, 2], 16)
+    assert manifest.scheme == HARMS
+    assert len(manifest.doubts) == 2
+    assert set(manifest.languages) == {"da", "en"}
+    assert all("OFF" in language.calibration for language in manifest.languages.values())
+    assert manifest.scores["da-A"] > 90
     assert not tiny_default.with_name("model.checkpoints").exists()
 
 
@@ -30,38 +35,44 @@ def test_its_model_has_learnt_every_task(tiny_default):
     assert accuracy(tiny_default, english, "c") > 0.8
 
 
-def test_the_gate_does_not_cost_an_offensive_post_its_target(tiny_default):
-    verdicts = moderate(tiny_default, labelled("en", 100, seed=9))
-    assert {v.offense for v in verdicts} == {"OFF", "NOT"}
-    assert all((v.targeting is None) == (v.offense == "NOT") for v in verdicts)
+def test_carrying_on_teaches_a_category_and_keeps_the_rest(tiny_default, tmp_path):
+    def is_hate(row):
+        return row["a"] == "OFF" and row["text"].startswith("they")
+
+    only_a = [row | {"b": None, "c": None} for row in labelled("en", 400, seed=2)]
+    kinds = [row | {"categories": {"hate": int(is_hate(row))}} for row in only_a]
+    further = train(
+        "default",
+        model=tiny_default,
+        data=write_rows(tmp_path / "posts.jsonl", only_a + labelled("da", 200)),
+        extra=write_rows(tmp_path / "kinds.jsonl", kinds),
+        out=tmp_path / "further",
+        posts=600,
+        written_share=0,
+        gate_posts=0,
+        **QUICK,
+    )
+    english = labelled("en", 100, seed=9)
+    scores = np.array([verdict.categories["hate"] for verdict in moderate(further, english)])
+    assert np.mean((scores > 0.5) == list(map(is_hate, english))) > 0.95
+    assert accuracy(further, english, "c") > 0.8
 
 
-def test_the_gates_discount_lowers_only_the_posts_that_it_acquits(tiny_default, tmp_path):
-    def logits(discount):
-        bundle = Bundle.open(shutil.copytree(tiny_default, tmp_path / str(discount)))
-        english = bundle.manifest.languages["en"]
-        gate = english.gate.model_copy(update={"discount": discount})
-        with_languages(bundle, {"en": english.model_copy(update={"gate": gate})})
-        return logit([v.scores["OFF"] for v in moderate(bundle.folder, labelled("en", 100, 9))])
-
-    plain, discounted = logits(0.0), logits(0.5)
-    lowered = discounted != plain
-    assert lowered.any()
-    assert (plain[lowered] < Bundle.open(tiny_default).manifest.languages["en"].gate.low).all()
-    assert discounted[lowered] == pytest.approx(plain[lowered] - 0.5, abs=0.05)
+def test_it_carries_on_only_from_a_model_of_its_own(bilstm, data, tmp_path, capsys):
+    assert run_train("default", model=bilstm(), data=data, out=tmp_path / "model") == 2
+    assert "--model must be" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("classes", [2, 3])
-def test_rescaling_tames_overconfident_logits_and_can_even_out_the_classes(classes):
-    rng = np.random.default_rng(0)
-    truths = rng.choice(classes, 6000, p=[0.9, 0.1] if classes == 2 else [0.7, 0.2, 0.1])
-    logits = 10 * (np.eye(classes)[truths] + rng.normal(size=(6000, classes)))
-
-    def rescaled(balance):
-        mix, bias = rescaling(logits, truths, balance)
-        return softmax(logits @ mix.T + bias, axis=1)
-
-    honest = rescaled(0)
-    assert honest.max(1).mean() == pytest.approx((honest.argmax(1) == truths).mean(), abs=0.02)
-    recalls = [(rescaled(1).argmax(1)[truths == label] == label).mean() for label in range(classes)]
-    assert max(recalls) - min(recalls) < 0.08
+def test_narrowing_keeps_what_a_layer_computes_when_its_units_repeat(base):
+    torch.manual_seed(0)
+    network = pretrained_encoder(str(base("bert")), 12)[0].requires_grad_(False)
+    layer = network.layers[0]
+    # Each unit gets a quiet twin, whose work only the refit can hand over.
+    layer.wide.weight.copy_(torch.eye(32)[:16].repeat(2, 1))
+    layer.wide.bias.fill_(2)
+    layer.narrow.weight.copy_(torch.cat([torch.randn(32, 16), torch.randn(32, 16) / 4], 1))
+    ids = torch.randint(5, 100, (60, 12))
+    before = network(ids[:5], ids[:5] > 0)
+    narrow(network, 16, ids[5:].tolist())
+    assert layer.wide.out_features == network.config["intermediate_size"] == 16
+    torch.testing.assert_close(network(ids[:5], ids[:5] > 0), before, atol=0.01, rtol=0)

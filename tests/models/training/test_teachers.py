@@ -1,15 +1,16 @@
 import csv
 from importlib.resources import files
 
+import numpy as np
 import pytest
 import torch
-from transformers import AutoModel
+from safetensors.numpy import load_file
 
-from tactful.models.bundles.folder import GATE, Bundle
+from tactful.labels import HARMS
 from tactful.models.datasets.examples import Example, make_example
-from tactful.models.training.recipes.default import teachers
-from tactful.models.training.recipes.default.lexicon import hostile_emoji
-from tactful.models.training.recipes.default.narrowing import narrow
+from tactful.models.training.recipes.default import grades
+from tactful.models.training.recipes.default.teacher_labels import TeacherLabels
+from tactful.models.training.targets import probabilities
 from tests.models.training.tiny import QUICK, accuracy, labelled, run_train, train, write_rows
 
 
@@ -20,13 +21,13 @@ def post(text, lang="en", a=None):
 def test_grades_find_their_posts_however_mentions_and_capitals_are_written(tmp_path, monkeypatch):
     lines = [
         "digest,part,grade,b,c",
-        f"{teachers.post_digest('@USER you clown URL')},train,2,TIN,IND",
-        f"{teachers.post_digest('good morning')},dev,0,,",
+        f"{grades.post_digest('@USER you clown URL')},train,2,TIN,IND",
+        f"{grades.post_digest('good morning')},dev,0,,",
     ]
     (tmp_path / "en.csv").write_text("\n".join(lines))
-    monkeypatch.setattr(teachers, "_GRADES", tmp_path)
+    monkeypatch.setattr(grades, "_GRADES", tmp_path)
     texts = ["@sam You clown! https://t.co/x", "you clown", "Good morning", "never graded"]
-    found = teachers.graded([post("good morning", "da"), *map(post, texts)])
+    found = grades.graded([post("good morning", "da"), *map(post, texts)])
     assert [(row.text, row.a, row.b, row.c) for row in found.train] == [
         (texts[0], "OFF", "TIN", "IND")
     ]
@@ -36,53 +37,48 @@ def test_grades_find_their_posts_however_mentions_and_capitals_are_written(tmp_p
 
 @pytest.mark.parametrize("language", ["ar", "da", "el", "en", "tr"])
 def test_the_stored_grades_are_valid_labels_and_hold_no_text(language):
-    path = files("tactful.models.training") / "grades" / f"{language}.csv"
+    path = files("tactful.models.datasets") / "grades" / f"{language}.csv"
     rows = list(csv.DictReader(path.read_text("ascii").splitlines()))
     assert len({bytes.fromhex(row["digest"]) for row in rows}) == len(rows) > 1000
     assert {row["part"] for row in rows} <= {"train", "dev", "test"}
     for grade, b, c in {(row["grade"], row["b"], row["c"]) for row in rows}:
-        a, _ = teachers._MEANINGS[grade]
+        a, _ = grades._MEANINGS[grade]
         make_example({"text": "x", "a": a, "b": b, "c": c}, language)
 
 
-def test_a_student_learns_from_its_teacher_what_its_own_labels_lack(data, base, tmp_path):
-    small = {"base": base("xlm-roberta"), "language": "en", "written_share": 0, "max_tokens": 60}
-    teacher = train("teacher", data=data, out=tmp_path / "teacher", **small, **QUICK)
-    assert not Bundle.open(teacher).has(GATE)
-    own = [row | {"b": None, "c": None} for row in labelled("en", 300, seed=3)]
+def test_a_student_learns_from_its_teacher_what_its_own_labels_lack(data, base, tmp_path, caplog):
     pool = [{"text": row["text"], "lang": "en"} for row in labelled("en", 700, seed=4)]
+    shared = QUICK | {"base": base("xlm-roberta"), "language": "en", "written_share": 0}
+    shared |= {"unlabelled": write_rows(tmp_path / "pool.jsonl", pool), "posts": 1000}
+    # A base with random weights needs a far larger change than a pre-trained one.
+    lora = {"rank": 8, "dropout": 0, "learning_rate": 0.03, "epochs": 6}
+    teacher = train("teacher", data=data, out=tmp_path / "teacher", variations=50, **shared | lora)
+    assert accuracy(teacher, labelled("en", 100, seed=9), "b") > 0.9
+    assert load_file(teacher / "adapter.safetensors")["layers.0.qkv.up"].shape == (96, 8)
+
+    own = [row | {"b": None, "c": None} for row in labelled("en", 500)]
     student = train(
         "default",
         data=write_rows(tmp_path / "own.jsonl", own),
-        unlabelled=write_rows(tmp_path / "pool.jsonl", pool),
         teacher=teacher,
         out=tmp_path / "student",
-        **small,
-        **QUICK,
+        variations=50,
+        gate_posts=0,
+        **shared,
     )
     assert accuracy(student, labelled("en", 100, seed=9), "b") > 0.9
+    assert "the teacher has no label" not in caplog.text
 
 
-def test_a_teacher_needs_posts_to_label(data, tmp_path, capsys):
-    assert run_train("default", data=data, out=tmp_path / "model", teacher="any") == 2
-    assert "--teacher needs --unlabelled" in capsys.readouterr().err
+def test_stored_logits_give_back_the_teachers_scores_for_its_posts_alone(tmp_path):
+    rows = [post(f"post number {number}") for number in range(20)]
+    logits = np.random.default_rng(0).normal(0, 2, (20, len(HARMS.labels))).astype(np.float32)
+    TeacherLabels.of(rows, logits).save(tmp_path)
+    *seen, unseen = TeacherLabels.load(tmp_path).targets([*rows, post("another")])
+    np.testing.assert_allclose(seen, probabilities(torch.from_numpy(logits), HARMS), atol=0.04)
+    assert np.isnan(unseen).all()
 
 
-def test_narrowing_keeps_what_a_layer_computes_when_its_units_repeat(base):
-    encoder = AutoModel.from_pretrained(base("bert")).eval().requires_grad_(False)
-    layer = encoder.encoder.layer[0]
-    torch.manual_seed(0)
-    # Each unit gets a quiet twin, whose work only the refit can hand over.
-    layer.intermediate.dense.weight.copy_(torch.eye(32)[:16].repeat(2, 1))
-    layer.intermediate.dense.bias.fill_(2)
-    layer.output.dense.weight.copy_(torch.cat([torch.randn(32, 16), torch.randn(32, 16) / 4], 1))
-    ids = torch.randint(5, 100, (60, 12))
-    before = encoder(ids[:5]).last_hidden_state
-    narrow(encoder, 16, ids[5:].tolist())
-    assert layer.intermediate.dense.out_features == encoder.config.intermediate_size == 16
-    torch.testing.assert_close(encoder(ids[:5]).last_hidden_state, before, atol=0.03, rtol=0)
-
-
-def test_only_emoji_that_come_with_abuse_are_read():
-    rows = [post("a 🤬 😂", a="OFF")] * 10 + [post("b ❤️ 😂", a="NOT")] * 30 + [post("🌵", a="OFF")]
-    assert hostile_emoji(rows) == ["🖕", "🤬"]
+def test_a_file_that_no_teacher_wrote_is_refused_before_training(data, tmp_path, capsys):
+    assert run_train("default", data=data, out=tmp_path / "model", teacher=data) != 0
+    assert "is not a file that `tactful train teacher` wrote" in capsys.readouterr().err

@@ -1,1 +1,1 @@
-"""The recipe of the built-in model."""
+"""How the built-in model is made: a large teacher, and the small network distilled from it."""

@@ -1,112 +1,101 @@
-"""Gathers the rows that the default model learns from."""
+"""Gathers the rows that the teacher and the small network learn from."""
 
-import random
-from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from tactful.errors import DataError, UsageError
+from tactful.errors import DataError
 from tactful.models import datasets
-from tactful.models.datasets.identity import identity_sentences
-from tactful.models.datasets.readers import Example, read_dataset, read_examples
+from tactful.models.datasets import templates
+from tactful.models.datasets.examples import Example
+from tactful.models.datasets.readers import read_dataset, read_examples
 from tactful.models.datasets.splits import split_key
-from tactful.models.training.recipes.default.teachers import graded, taught
-from tactful.models.training.settings import DefaultSettings
-from tactful.models.training.weak_labels import read_weak, sample
+from tactful.models.training.recipes.default.grades import graded
+from tactful.models.training.settings import CorpusSettings
+from tactful.models.training.weak_labels import weak_examples
 
-TEMPLATES = "identity templates (model-labelled)"
 _WRITTEN = datasets.FOLDER / "written"
-# There is more to learn from many templates than from each one with every term.
-_FILLED_SHARE = 0.12
-_MOST_REPEATS = 3
-_MOST_UNLABELLED = 40_000  # per language
+# Few posts have more characters within a network's reach. Digests are of this much.
+_LONGEST = 600
 
 
 @dataclass(frozen=True)
 class Corpus:
-    main: list[Example]
-    # Everything else with a label, by where it came from.
-    added: dict[str, list[Example]]
+    languages: list[str]
+    # By source: `main`, `extra`, `kinds` (the extra rows that say whether they are hate), `written`
+    # and the unlabelled `pool`.
+    posts: dict[str, list[Example]]
+    # Unlabelled posts in other languages.
+    foreign: list[Example]
+    # Rows that stand for a feed, and further ones that do not.
     dev: list[Example]
-    # Model-labelled, and from other sources than `dev`.
-    graded_dev: list[Example]
-    unlabelled: dict[str, list[str]]
-    # Every template with every term. The network has time for only a sample, which is in `added`.
-    templates: list[Example]
+    more_dev: list[Example]
+    # Training rows by file, for the model card.
+    sizes: dict[str, int]
 
     @property
-    def languages(self) -> list[str]:
-        return sorted({row.lang for row in self.main if row.lang})
+    def every_post(self) -> list[Example]:
+        return [row for rows in self.posts.values() for row in rows]
+
+    def texts(self) -> dict[str, list[str]]:
+        texts: dict[str, list[str]] = {code: [] for code in self.languages}
+        for row in self.every_post:
+            texts[row.lang or ""].append(row.text)
+        return texts
 
     @property
-    def labelled(self) -> list[Example]:
-        return self.main + [row for rows in self.added.values() for row in rows]
-
-    def texts(self, language: str) -> list[str]:
-        labelled = [row.text for row in self.labelled if row.lang == language]
-        return labelled + self.unlabelled[language]
-
-    def epoch(self) -> list[Example]:
-        """The labelled rows, with those of small languages repeated."""
-        sizes = Counter(row.lang for row in self.main)
-        repeats = {
-            language: min(_MOST_REPEATS, int((max(sizes.values()) / size) ** 0.55))
-            for language, size in sizes.items()
+    def frames(self) -> dict[str, list[templates.Frame]]:
+        return {
+            folder: [frame for frame in own if frame.lang in self.languages]
+            for folder, own in templates.frames("train").items()
         }
-        return self.labelled + [row for row in self.main for _ in range(repeats[row.lang] - 1)]
 
 
-def gather(settings: DefaultSettings) -> Corpus:
-    if settings.teacher and not settings.unlabelled:
-        raise UsageError("--teacher needs --unlabelled, the posts for it to label.")
-    rng = random.Random(settings.seed)
-    dataset = read_dataset(settings.data, language=settings.language)
-    languages = {row.lang for row in dataset.train}
-    if None in languages:
-        raise DataError(f"{settings.data} has rows with no language. Add one, or use --language.")
-    held_out = {split_key(row.text) for row in dataset.dev + dataset.test}
+def gather(settings: CorpusSettings) -> Corpus:
+    files = {
+        path: read_dataset(path, language=settings.language)
+        for path in (settings.data, *settings.extra)
+    }
+    for path, dataset in files.items():
+        if not all(row.lang for row in dataset.train):
+            raise DataError(f"{path} has rows with no language. Add one, or use --language.")
+    languages = {row.lang or "" for dataset in files.values() for row in dataset.train}
+    pool = [
+        row for path in settings.unlabelled for row in read_examples(path, require_labels=False)
+    ]
+    grades = graded(pool)
+    held_out = [row for own in (*files.values(), grades) for row in own.dev + own.test]
+    held_out_keys = {split_key(row.text) for row in held_out}
 
     def fair(rows: Iterable[Example]) -> list[Example]:
-        return [r for r in rows if r.lang in languages and split_key(r.text) not in held_out]
+        return [
+            row if len(row.text) <= _LONGEST else replace(row, text=row.text[:_LONGEST])
+            for row in rows
+            if row.lang in languages and split_key(row.text) not in held_out_keys
+        ]
 
-    def share(rows: list[Example], part: float) -> list[Example]:
-        return sample(rows, round(len(rows) * part * settings.written_share), rng)
-
-    pool = fair(
-        read_examples(settings.unlabelled, require_labels=False) if settings.unlabelled else []
-    )
-    grades = graded(pool)
-    held_out |= {split_key(row.text) for row in grades.dev + grades.test}
-    by_language: dict[str, list[Example]] = {code: [] for code in sorted(filter(None, languages))}
-    for row in fair(rng.sample(pool, len(pool))):
-        by_language[row.lang or ""].append(row)
-
-    extra = {path.name: read_examples(path) for path in settings.extra}
-    added = {name: sample(fair(rows), settings.extra_rows, rng) for name, rows in extra.items()}
-    if weak := settings.weak:
-        rows = sample(read_weak(weak, "b"), settings.extra_rows, rng)
-        added[f"{weak.name} (model-labelled)"] = fair(rows)
-    added["graded posts (model-labelled)"] = grades.train
-    if settings.teacher:
-        posts = [row for own in by_language.values() for row in own[: settings.teacher_rows]]
-        added["the teacher's posts (model-labelled)"] = taught(
-            settings.teacher, posts, settings.device
-        )
-    written = (row for path in sorted(_WRITTEN.glob("*.tsv")) for row in read_examples(path))
-    added["written posts (model-labelled)"] = share(fair(written), 1)
-    templates = fair(_templates())
-    added[TEMPLATES] = share(templates, _FILLED_SHARE)
-    unlabelled = {
-        code: [r.text for r in own[:_MOST_UNLABELLED]] for code, own in by_language.items()
+    main = files.pop(settings.data)
+    added = {path.name: fair(dataset.train) for path, dataset in files.items()}
+    added["graded posts (model-labelled)"] = fair(grades.train)
+    added["SOLID (model-labelled)"] = fair(weak_examples(settings, held_out))
+    extra = [row for rows in added.values() for row in rows]
+    written = (path for path in sorted(_WRITTEN.iterdir()) if path.suffix != ".md")
+    posts = {
+        "main": fair(main.train),
+        "extra": [row for row in extra if "hate" not in row.categories],
+        "kinds": [row for row in extra if "hate" in row.categories],
+        "written": fair(row for path in written for row in read_examples(path)),
+        "pool": fair(pool),
     }
-    return Corpus(dataset.train, added, dataset.dev, grades.dev, unlabelled, share(templates, 1))
+    sizes = {settings.data.name: len(posts["main"])} | {
+        name: len(own) for name, own in added.items()
+    }
+    sizes["written posts (model-labelled)"] = len(posts["written"])
+    sizes["unlabelled posts"] = len(posts["pool"])
 
-
-def _templates() -> list[Example]:
-    examples = []
-    for sentence in identity_sentences("train"):
-        # Only English has B and C rows enough for these not to swamp them.
-        target = sentence.target if sentence.lang == "en" else None
-        offense = "OFF" if sentence.offensive else "NOT"
-        examples.append(Example(sentence.text, sentence.lang, offense, target and "TIN", target))
-    return examples
+    # A set in which only the hateful rows have an A label cannot say how common OFF is.
+    dev, more_dev, covered = list(main.dev), [], {row.lang for row in main.dev}
+    for dataset in files.values():
+        is_feed = all(row.a and row.lang not in covered for row in dataset.dev)
+        (dev if is_feed else more_dev).extend(dataset.dev)
+    foreign = [row for row in pool if row.lang and row.lang not in languages]
+    return Corpus(sorted(languages), posts, foreign, dev, more_dev, sizes)

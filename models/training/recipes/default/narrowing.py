@@ -5,8 +5,10 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import gelu
 
 from tactful.models.backends.batching import Tokens, pack
+from tactful.models.networks.exiting import ExitingEncoder, padded_attention
 
 _TOKEN_BUDGET = 2048
 # Per token. It holds a refitted matrix near the pre-trained one where the sample says little.
@@ -14,24 +16,34 @@ _RIDGE = 1e-3
 
 
 @torch.no_grad()
-def narrow(encoder: Any, width: int, sample: Sequence[Tokens]) -> None:
-    """Leave `width` units in each layer of a BERT-like `encoder`.
+def narrow(network: ExitingEncoder, width: int, sample: Sequence[Tokens]) -> None:
+    """Leave `width` units in each layer.
 
     Layer by layer, least squares brings the states of `sample` back to what they were.
     """
-    batches = [[sample[row] for row in rows] for rows in pack(sample, _TOKEN_BUDGET)]
-    original = narrowed = [encoder.embeddings(torch.tensor(batch)) for batch in batches]
-    for layer in encoder.encoder.layer:
-        wanted = [_before_norm(layer, layer.attention(states)[0]) for states in original]
-        attended = [layer.attention(states)[0] for states in narrowed]
+    batches = [torch.tensor([sample[row] for row in rows]) for rows in pack(sample, _TOKEN_BUDGET)]
+    original = narrowed = [
+        network.norm(network.words(ids) + network.positions.weight[: ids.shape[1]])
+        for ids in batches
+    ]
+    for layer in network.layers:
+        wanted = [_before_norm(layer, _attended(layer, states)) for states in original]
+        attended = [_attended(layer, states) for states in narrowed]
         _refit(layer, _by_token(attended), _by_token(wanted), width)
-        original = list(map(layer.output.LayerNorm, wanted))
-        narrowed = [layer.output.LayerNorm(_before_norm(layer, states)) for states in attended]
-    encoder.config.intermediate_size = width
+        original = list(map(layer.get_submodule("norm2"), wanted))
+        narrowed = [layer.get_submodule("norm2")(_before_norm(layer, one)) for one in attended]
+    network.config["intermediate_size"] = width
+
+
+def _attended(layer: Any, states: Tensor) -> Tensor:
+    parts = layer.qkv(states).unflatten(-1, (3, layer.heads, -1)).unbind(-3)
+    attended = padded_attention(torch.ones(states.shape[:2], dtype=torch.bool), *parts)
+    result: Tensor = layer.norm1(states + layer.out(attended.flatten(-2)))
+    return result
 
 
 def _before_norm(layer: Any, attended: Tensor) -> Tensor:
-    change: Tensor = layer.output.dense(layer.intermediate(attended))
+    change: Tensor = layer.narrow(gelu(layer.wide(attended)))
     return attended + change
 
 
@@ -40,16 +52,16 @@ def _by_token(batches: Sequence[Tensor]) -> Tensor:
 
 
 def _refit(layer: Any, attended: Tensor, wanted: Tensor, width: int) -> None:
-    widen, shrink = layer.intermediate.dense, layer.output.dense
-    activity = layer.intermediate(attended)
+    widen, shrink = layer.wide, layer.narrow
+    activity = gelu(widen(attended))
     units = (activity.std(dim=0) * shrink.weight.norm(dim=0)).topk(width).indices
     activity, weight = activity[:, units], shrink.weight[:, units]
     missing = wanted - attended - activity @ weight.T
     centred = activity - activity.mean(dim=0)
     spread = centred.T @ centred + _RIDGE * len(centred) * torch.eye(width)
     mend = torch.linalg.solve(spread, centred.T @ missing)
-    layer.intermediate.dense = _linear(widen.weight[units], widen.bias[units])
-    layer.output.dense = _linear(weight + mend.T, (missing - activity @ mend).mean(dim=0))
+    layer.wide = _linear(widen.weight[units], widen.bias[units])
+    layer.narrow = _linear(weight + mend.T, (missing - activity @ mend).mean(dim=0))
 
 
 def _linear(weight: Tensor, bias: Tensor) -> nn.Linear:

@@ -1,191 +1,124 @@
-"""The recipe of the default model: a pruned multilingual encoder, blended with n-grams."""
+"""The built-in model's recipe: a small encoder with early exits, distilled from the teacher."""
 
-import json
 import logging
 import random
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping
 
-import numpy as np
 import torch
 from tokenizers import Tokenizer
+from torch import nn
 
-from tactful.labels import TASK_COLUMNS, TASK_LABELS, Task
-from tactful.models.backends.batching import Tokens
-from tactful.models.bundles.folder import GATE, NGRAMS, WORDS, Bundle
-from tactful.models.bundles.manifest import Language, Manifest, NormalizerSpec
-from tactful.models.datasets.readers import Example
-from tactful.models.detection.ngrams import NgramTable
-from tactful.models.format1.routing import BUILT_IN, TABLE_FILE
-from tactful.models.networks.encoder import EncoderNetwork
-from tactful.models.options import ModeratorOptions
-from tactful.models.scoring.classifier import NetworkClassifier
-from tactful.models.training.augmentation import augment, innocent_rows, varied_copies
-from tactful.models.training.calibration import rescaling
-from tactful.models.training.classification import Classification, Encode, label_weights, predict
-from tactful.models.training.export.saving import (
-    check_destination,
-    new_model_folder,
-    seal,
-    write_network,
-)
-from tactful.models.training.loop import fit
+from tactful.errors import UsageError
+from tactful.labels import HARMS
+from tactful.models.bundles.folder import TOKENIZER, Bundle
+from tactful.models.bundles.manifest import NormalizerSpec
+from tactful.models.networks.exiting import ExitingEncoder, Gate
+from tactful.models.networks.loading import load_network
+from tactful.models.training.export.saving import check_destination, new_model_folder
+from tactful.models.training.learning import Encoder, train_on
 from tactful.models.training.recipes.default.corpus import Corpus, gather
-from tactful.models.training.recipes.default.gate_fitting import fit_gate
-from tactful.models.training.recipes.default.lexicon import hostile_emoji, known_words
-from tactful.models.training.recipes.default.ngram_fitting import (
-    Rows,
-    fit_language_table,
-    fit_offense_table,
-)
-from tactful.models.training.recipes.default.pruning import pruned_encoder
+from tactful.models.training.recipes.default.mixture import Posts
+from tactful.models.training.recipes.default.model_folder import write_model
+from tactful.models.training.recipes.default.objective import CONTINUED, DISTILLED, GATED, objective
+from tactful.models.training.recipes.default.pretrained import small_encoder
+from tactful.models.training.recipes.default.teacher_labels import TeacherLabels
+from tactful.models.training.recipes.default.variations import variations
+from tactful.models.training.replay import Replay
 from tactful.models.training.settings import DefaultSettings
-from tactful.models.training.validation import calibrated, scored, with_languages
 from tactful.models.training.weak_labels import sample
-from tactful.normalizers.version2 import clean
-from tactful.normalizers.version2.profiles import Normalizer, make_normalizer
+from tactful.normalizers.cleaning import clean
+from tactful.normalizers.profiles import Normalizer, make_normalizer
 
 log = logging.getLogger(__name__)
 
-# Few rows have B and C labels, so each counts for more.
-_LOWER_LEVEL_WEIGHT = 2.0
-_VARIED_ROW_WEIGHT, _INNOCENT_WEIGHT = 0.3, 2.5
-# Half the templates are abusive. Weighed alike, they would teach that naming a group is suspect.
-_TEMPLATE_WEIGHT = {"NOT": 0.4, "OFF": 0.3}
-# How far the verdicts treat a task's classes as equally common. Feeds differ most in B's.
-_BALANCE: dict[Task, float] = {"b": 1, "c": 0.5}
-_USUAL_POSTS = 1000
-_START = "start.pt"
+_VOCABULARY_POSTS = 40_000  # per language
+_GATE_POSTS_PER_EPOCH = 200_000
+_GATE = {"batch_size": 128, "learning_rate": 3e-3, "warmup": 0.02, "keep": "last"}
+_GATE_WRITTEN_SHARE = 0.13
 
 
 def train_default(settings: DefaultSettings) -> None:
     check_destination(settings.out)
-    corpus = gather(settings)
-    network, tokenizer, words = _starting_point(settings, corpus)
-    normalizers = {lang: make_normalizer(settings.normalizer, lang, words[lang]) for lang in words}
-
-    def encode(rows: Sequence[Example]) -> list[Tokens]:
-        texts = [normalizers[row.lang or ""](clean(row.text)) for row in rows]
-        return [one.ids[: settings.max_tokens] for one in tokenizer.encode_batch_fast(texts)]
-
-    rows = corpus.epoch()
-    # The shared task scores macro-F1, and its B and C classes are far from even.
-    weights = label_weights(rows, {"a": 0.5, "b": 1, "c": 1})
-    weights = {
-        label: weight * (1 if label in TASK_LABELS["a"] else _LOWER_LEVEL_WEIGHT)
-        for label, weight in weights.items()
-    }
-    objective = Classification(rows, corpus.dev, encode, weights, settings, vary=augment)
-    run = fit(network, objective, settings, settings.work_folder / "network.pt")
-    _pull_back(network, settings)
-    for task in _BALANCE:
-        _rescale(network, task, corpus.dev + corpus.graded_dev, encode)
-    usual = encode(sample(corpus.labelled, _USUAL_POSTS, random.Random(settings.seed)))
-
-    with new_model_folder(settings) as folder:
-        log.info("fitting the n-grams")
-        (folder / WORDS).write_text(json.dumps(words, ensure_ascii=False), "utf-8")
-        _fit_ngrams(corpus, normalizers, random.Random(settings.seed)).save(folder / NGRAMS)
-        if set(BUILT_IN) <= set(corpus.languages):
-            fit_language_table({code: corpus.texts(code) for code in BUILT_IN}).save(
-                folder / TABLE_FILE
-            )
-        manifest = Manifest(
-            name=settings.model_name,
-            tasks=objective.tasks,
-            languages=dict.fromkeys(corpus.languages, Language()),
-            normalizer=NormalizerSpec(profile=settings.normalizer),
-            network=write_network(folder, "encoder", network, tokenizer, usual),
-            training={"recipe": "default", "minutes": round(run.seconds / 60)}
-            | settings.learning_choices(),
-            data={settings.data.name: len(corpus.main)}
-            | {name: len(rows) for name, rows in corpus.added.items() if rows},
-        )
-        bundle = calibrated(seal(folder, manifest), corpus.dev)
-        if settings.unlabelled and settings.gate_misses:
-            log.info("fitting the gate")
-            bundle = _gated(bundle, corpus, settings)
-        log.info("macro-F1 on dev: %s", scored(bundle, corpus.dev).manifest.scores)
-
-
-@torch.no_grad()
-def _pull_back(network: EncoderNetwork, settings: DefaultSettings) -> None:
-    """Undo part of the training. What was merely memorised goes first (Wortsman et al., 2022)."""
-    start = torch.load(settings.work_folder / _START, weights_only=True)
-    for name, weight in network.encoder.named_parameters():
-        weight.lerp_(start[name].to(weight.device), settings.pull_back)
-
-
-@torch.no_grad()
-def _rescale(network: EncoderNetwork, task: Task, dev: Sequence[Example], encode: Encode) -> None:
-    """Calibrate a task's logits on dev rows.
-
-    Class weights alone do not: the network memorises the few rare rows, then leans to the rest.
-    """
-    rows = [row for row in dev if getattr(row, task)]
-    truths = [TASK_LABELS[task].index(getattr(row, task)) for row in rows]
-    head, columns = network.head, TASK_COLUMNS[task]
-    if len(set(truths)) < len(TASK_LABELS[task]) or not isinstance(head, torch.nn.Linear):
-        return
-    logits = predict(network, encode(rows), head.weight.device)
-    mix, bias = map(head.weight.new_tensor, rescaling(logits[:, columns], truths, _BALANCE[task]))
-    head.weight[columns] = mix @ head.weight[columns]
-    head.bias[columns] = mix @ head.bias[columns] + bias
-
-
-def _fit_ngrams(
-    corpus: Corpus, normalizers: Mapping[str, Normalizer], rng: random.Random
-) -> NgramTable:
-    parts = {}
-    for language, normalize in normalizers.items():
-        plain = [row for row in corpus.labelled if row.lang == language and row.a]
-        weighted = [(row, 1.0) for row in plain]
-        weighted += [(row, _INNOCENT_WEIGHT) for row in innocent_rows(plain, language, rng)]
-        weighted += [(row, _VARIED_ROW_WEIGHT) for row in varied_copies(plain, rng)]
-        weighted += [
-            (row, _TEMPLATE_WEIGHT[row.a or ""]) for row in corpus.templates if row.lang == language
-        ]
-        parts[language] = Rows(
-            [normalize(clean(row.text)) for row, _ in weighted],
-            np.array([row.offense for row, _ in weighted]),
-            np.array([weight for _, weight in weighted]),
-        )
-    return fit_offense_table(parts)[0]
-
-
-def _gated(bundle: Bundle, corpus: Corpus, settings: DefaultSettings) -> Bundle:
-    table, gates = fit_gate(
-        NetworkClassifier(bundle, ModeratorOptions(device=settings.device)),
-        corpus,
-        misses=settings.gate_misses,
-        rng=random.Random(settings.seed),
-    )
-    table.save(bundle.folder / GATE)
-    known = bundle.manifest.languages
-    gated = {code: known[code].model_copy(update={"gate": gate}) for code, gate in gates.items()}
-    return with_languages(bundle, gated)
-
-
-def _starting_point(
-    settings: DefaultSettings, corpus: Corpus
-) -> tuple[EncoderNetwork, Tokenizer, dict[str, list[str]]]:
-    """The untrained network, its tokenizer, and each language's known words."""
-    path = settings.work_folder / "vocabulary.json"
-    if (settings.work_folder / "network.pt").exists():
-        saved: dict[str, Any] = json.loads(path.read_bytes())
-        network = EncoderNetwork.from_config(saved["config"])
-        return network, Tokenizer.from_str(saved["tokenizer"]), saved["words"]
-
-    words, texts, symbols = {}, {}, hostile_emoji(corpus.labelled)
-    for language in corpus.languages:
-        labelled = [row for row in corpus.labelled if row.lang == language]
-        words[language] = known_words(language, labelled, corpus.unlabelled[language]) + symbols
-        normalize = make_normalizer(settings.normalizer, language, words[language])
-        texts[language] = [normalize(clean(text)) for text in corpus.texts(language)]
+    if settings.unlabelled and not settings.teacher:
+        log.warning("With no --teacher, --unlabelled posts only shape the vocabulary and detector.")
+    teacher = TeacherLabels.load(settings.teacher) if settings.teacher else None
     torch.manual_seed(settings.seed)
-    network, tokenizer = pruned_encoder(texts, settings)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    saved = {"config": network.config, "tokenizer": tokenizer.to_str(), "words": words}
-    path.write_text(json.dumps(saved))
-    torch.save(network.encoder.state_dict(), settings.work_folder / _START)
-    return network, tokenizer, words
+    earlier = _earlier_network(settings.model) if settings.model else None
+    corpus = gather(settings)
+    posts = _with_targets(corpus, teacher, settings)
+    normalizers = {code: make_normalizer("social", code) for code in corpus.languages}
+    network, tokenizer = earlier or small_encoder(_texts(corpus, normalizers, settings), settings)
+    encode = Encoder(tokenizer, normalizers, min(settings.max_tokens, network.config["max_tokens"]))
+
+    shares, replay = (CONTINUED, Replay(network, HARMS)) if earlier else (DISTILLED, None)
+    training = train_on(
+        network, objective(corpus, posts, shares, encode, settings, replay), settings
+    )
+    if settings.gate_posts:
+        log.info("training the gate")
+        _add_gate(network, corpus, posts, encode, settings)
+    with new_model_folder(settings) as folder:
+        training |= {"recipe": "default"}
+        write_model(folder, network, tokenizer, "social", corpus, settings, training)
+
+
+def _with_targets(
+    corpus: Corpus, teacher: TeacherLabels | None, settings: DefaultSettings
+) -> dict[str, Posts]:
+    if not teacher:
+        return {name: Posts.of(rows) for name, rows in corpus.posts.items()}
+    count = 0 if settings.model else settings.variations
+    sources = corpus.posts | {"variations": variations(corpus.every_post, count, settings.seed)}
+    posts = {name: Posts.of(rows, teacher.targets(rows)) for name, rows in sources.items()}
+    for name, rows in sources.items():
+        if lost := len(rows) - len(posts[name].rows):
+            log.warning("%s: the teacher has no label for %d of %d posts", name, lost, len(rows))
+    return posts
+
+
+def _earlier_network(model: str) -> tuple[ExitingEncoder, Tokenizer]:
+    """Without its gate. Its embeddings are frozen: a short run would move only a few of them."""
+    bundle = Bundle.open(model)
+    manifest = bundle.manifest
+    is_ours = manifest.scheme == HARMS and manifest.normalizer == NormalizerSpec(profile="social")
+    if not is_ours or not isinstance(network := load_network(bundle), ExitingEncoder):
+        raise UsageError("--model must be a folder that `tactful train default` wrote.")
+    if "0" in network.exits:
+        del network.exits["0"]
+    network.config = network.config | {"exits": list(map(int, network.exits))}
+    for part in (network.words, network.positions, network.norm):
+        part.requires_grad_(False)
+    return network, Tokenizer.from_file(str(bundle.file(TOKENIZER)))
+
+
+def _texts(
+    corpus: Corpus, normalizers: Mapping[str, Normalizer], settings: DefaultSettings
+) -> dict[str, list[str]]:
+    """A sample of each language's posts, as the network will read them."""
+    rng = random.Random(settings.seed)
+    return {
+        code: [normalizers[code](clean(text)) for text in sample(own, _VOCABULARY_POSTS, rng)]
+        for code, own in corpus.texts().items()
+    }
+
+
+def _add_gate(
+    network: ExitingEncoder,
+    corpus: Corpus,
+    posts: Mapping[str, Posts],
+    encode: Encoder,
+    settings: DefaultSettings,
+) -> None:
+    """Train the exit before any layer, alone, on the finished network's embeddings."""
+    torch.manual_seed(settings.seed)
+    later, config = network.exits, network.config
+    gate = Gate(config["hidden_size"], config["outputs"], settings.gate_width)
+    network.requires_grad_(False).exits = nn.ModuleDict({"0": gate})
+    epochs = -(-settings.gate_posts // _GATE_POSTS_PER_EPOCH)
+    changes = _GATE | {"epochs": epochs, "posts": settings.gate_posts // epochs}
+    changes |= {"out": settings.work_folder / "gate"}
+    changes |= {"written_share": min(settings.written_share, _GATE_WRITTEN_SHARE)}
+    own = settings.model_copy(update=changes)
+    train_on(network, objective(corpus, posts, GATED, encode, own), own)
+    network.exits.update(later)
+    network.config = config | {"exits": [0, *config["exits"]], "gate_width": settings.gate_width}

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
+import emoji
 import numpy as np
 import torch
 from tokenizers import Tokenizer
@@ -11,9 +12,11 @@ from torch import Tensor
 
 from tactful.errors import UsageError
 from tactful.normalizers.lang import rules_for
+from tactful.normalizers.markup import EMOJI, name_emoji
 from tactful.normalizers.rules import LanguageRules, replace_letters
 
 _SPECIAL_PIECES = 4  # <s>, <pad>, </s> and <unk> come first.
+_EMOJI_SCORE = -8.0  # about that of a common word
 _WORD_START = "▁"
 _MARK_WORDS = {
     "type": "Metaspace",
@@ -63,6 +66,19 @@ def cut_vocabulary(
         for piece in kept
     ]
     return build(kept), torch.cat([embeddings[:_SPECIAL_PIECES], torch.stack(rows)])
+
+
+def add_emoji(tokenizer: Tokenizer, embeddings: Tensor) -> tuple[Tokenizer, Tensor]:
+    """Give each emoji that lacks one a piece, which starts with the meaning of its English name."""
+    spec, known = json.loads(tokenizer.to_str()), tokenizer.get_vocab()
+    symbols = filter(EMOJI.fullmatch, emoji.EMOJI_DATA)
+    rows, usual_size = [embeddings], embeddings.norm(dim=1).mean()
+    for symbol in (symbol for symbol in symbols if _WORD_START + symbol not in known):
+        if name := name_emoji(symbol).strip().lower():
+            meaning = embeddings[tokenizer.encode(name, add_special_tokens=False).ids].mean(dim=0)
+            rows.append(usual_size * torch.nn.functional.normalize(meaning[None]))
+            spec["model"]["vocab"].append([_WORD_START + symbol, _EMOJI_SCORE])
+    return Tokenizer.from_str(json.dumps(spec)), torch.cat(rows)
 
 
 def _fold(pieces: Sequence[str], languages: Iterable[str]) -> dict[str, list[int]]:

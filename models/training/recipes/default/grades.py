@@ -1,16 +1,13 @@
-"""Labels that a larger model gives to unlabelled posts, for a small one to learn from."""
+"""The labels that a large language model gave to some public posts, found by their digests."""
 
 import csv
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 from tactful.models import datasets
 from tactful.models.datasets.examples import Example
 from tactful.models.datasets.splits import Dataset, split_key
-from tactful.models.evaluation.judging import judge
-from tactful.models.moderator import Moderator
-from tactful.models.options import Device
 
 _GRADES = datasets.FOLDER / "grades"
 # From "clearly NOT" to "clearly OFF".
@@ -38,16 +35,3 @@ def graded(posts: Iterable[Example]) -> Dataset:
             labelled = Example(post.text, post.lang, a, grade["b"] or None, grade["c"] or None)
             getattr(dataset, grade["part"]).append(replace(labelled, confidence=confidence))
     return dataset
-
-
-def taught(teacher: str, posts: Sequence[Example], device: Device) -> list[Example]:
-    """`posts` with the verdicts of the model folder `teacher`, less those it cannot judge."""
-    verdicts = judge(Moderator.load(teacher, device=device).moderate, posts, hint=True)
-    rows = []
-    for post, verdict in zip(posts, verdicts, strict=True):
-        if verdict.offense and (score := verdict.scores["OFF"]) is not None:
-            # Rounded, so that a resumed run meets the same rows whatever their batches were.
-            confidence = round(score if verdict.offense == "OFF" else 1 - score, 2)
-            labels = (verdict.offense, verdict.targeting, verdict.target)
-            rows.append(Example(post.text, post.lang, *labels, confidence=confidence))
-    return rows
