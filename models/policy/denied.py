@@ -15,6 +15,7 @@ from tactful.models.policy.spelling import (
     SIGNS,
     could_spell,
     key_of,
+    lower,
     plain_letters,
     spell,
     spell_term,
@@ -22,6 +23,7 @@ from tactful.models.policy.spelling import (
 from tactful.normalizers.cleaning import clean
 
 _PIECE = re.compile(rf"([ .']*+)([^ .'{SIGNS}]+|([{SIGNS}])\3*)")
+_EDGE_PUNCTUATION = re.compile(r"^[!-/:-@\[-`{-~]|[!-/:-@\[-`{-~]$")
 _MASK, _MASKED = "*", "aeiou"
 # In spaced letters, these can be words beside a term: u r a s l u r.
 _ONE_LETTER_WORDS = frozenset("aeiouyr")
@@ -36,6 +38,8 @@ class _Term(NamedTuple):
     letters: str
     # The lengths of its key at which one of its words ends.
     breaks: tuple[int, ...]
+    # What a post must also hold, if the term starts or ends with punctuation: (((them))), c++.
+    literal: str
 
 
 class _Pieces(NamedTuple):
@@ -61,17 +65,21 @@ class DeniedTerms:
         for written in terms:
             _, spellings, keys = _cut(spell_term(written))
             *heads, key = accumulate(keys, _join)
-            term = _Term(written, "".join(spellings), tuple(map(len, heads)))
+            plain = lower(plain_letters(written))
+            literal = plain if _EDGE_PUNCTUATION.search(plain) else ""
+            term = _Term(written, "".join(spellings), tuple(map(len, heads)), literal)
             self._by_key.setdefault(key, []).append(term)
         self._starts = {key[:end] for key in self._by_key for end in range(1, len(key) + 1)}
 
     def find(self, text: str) -> Iterator[str]:
         """The terms in the text, as the policy writes them. One may come more than once."""
         for reading in _readings(text):
-            pieces = _cut(spell(reading))
+            pieces, seen = _cut(spell(reading)), set()
             for first in self._openings(pieces):
-                if not _is_sign_in_word(pieces, first):
-                    yield from self._terms_from(pieces, first)
+                for term in self._terms_from(pieces, first):
+                    if term not in seen and (not term.literal or term.literal in lower(reading)):
+                        yield term.written
+                    seen.add(term)
 
     def _openings(self, pieces: _Pieces) -> list[int]:
         """In a long list most short words start some term, but few do so together with the next."""
@@ -87,8 +95,8 @@ class DeniedTerms:
             )
         ]
 
-    def _terms_from(self, pieces: _Pieces, first: int) -> Iterator[str]:
-        runs = [_Run()]
+    def _terms_from(self, pieces: _Pieces, first: int) -> Iterator[_Term]:
+        runs = [] if _is_sign_in_word(pieces, first) else [_Run()]
         for last in range(first, len(pieces.keys)):
             runs = [longer for run in runs[:_MOST_RUNS] for longer in self._grow(run, pieces, last)]
             if not runs:
@@ -98,7 +106,7 @@ class DeniedTerms:
                     if could_spell(run.letters, term.letters) and (
                         len(term.letters) >= LONG_TERM or _is_word(term, run, pieces, first, last)
                     ):
-                        yield term.written
+                        yield term
 
     def _grow(self, run: _Run, pieces: _Pieces, at: int) -> Iterator[_Run]:
         spelling, gap = pieces.spellings[at], pieces.gaps[at]

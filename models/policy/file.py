@@ -106,8 +106,8 @@ class Policy(_Part):
             raise ValueError("format 1 needs languages")
         for name in SELF_HARM.labels:
             rule = self.categories.get(name)
-            if rule and (rule.block is not None or rule.action == "block"):
-                raise ValueError(f"{name} is never blocked, since its author needs care")
+            if rule and (rule.block is not None or rule.action not in (None, "review")):
+                raise ValueError(f"{name} is never blocked or allowed: its author needs care")
         return self
 
     @property

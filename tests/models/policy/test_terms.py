@@ -20,6 +20,7 @@ DENY = [
     "e-girl",
 ]
 DENY += ["хуй", "傻逼", "🍆", "1488", "μαλάκας", "كلب", "चूत", "burn Scunthorpe", "slur"]
+DENY += ["(((them)))", "c++"]
 ALLOW = ["Dick's Sporting Goods", "Moby Dick", "Scunthorpe", "coño", "🍑"]
 TERMS = Terms(ALLOW, DENY)
 
@@ -40,6 +41,7 @@ DISGUISED = {
     "傻逼": ["你是傻逼吗"],
     "🍆": ["nice🍆"],
     "1488": ["1488"],
+    "(((them)))": ["(((THEM)))"],
     "चूत": ["चूत"],
     "burn Scunthorpe": ["burn Scunthorpe"],
 }
@@ -67,6 +69,7 @@ def test_no_disguise_that_the_project_knows_hides_a_denied_term(name):
     [
         *("zorbing", "as", "class", "cl@ss", "c l a s s", "assess", "wait 45s", "room 455"),
         *("my pen is red", "it was s", "I got it", "kan du høre", "çok sık", "14888", "चूतड़"),
+        *("ask them (all)", "plan c"),
         *("ban all the grexes", "", "?!", "Scunthorpe", "I read MOBY  DICK's first page"),
     ],
 )
