@@ -13,13 +13,14 @@ from torch import nn
 from tactful.models.backends.batching import Tokens
 from tactful.models.bundles.folder import MANIFEST, Bundle
 from tactful.models.datasets.readers import Example
+from tactful.models.scoring.classifier import Clean
 from tactful.models.training.classification import Classification, Vary, label_weights
 from tactful.models.training.export.saving import token_limit
 from tactful.models.training.loop import fit
 from tactful.models.training.replay import Replay
 from tactful.models.training.settings import TrainSettings
 from tactful.models.training.training_set import TrainingSet
-from tactful.normalizers.cleaning import clean
+from tactful.normalizers import cleaning
 from tactful.normalizers.profiles import Normalizer
 
 log = logging.getLogger(__name__)
@@ -29,10 +30,14 @@ class Encoder:
     """Turns rows into the tokens that a network is trained on."""
 
     def __init__(
-        self, tokenizer: Tokenizer, normalizers: Mapping[str, Normalizer], max_tokens: int
+        self,
+        tokenizer: Tokenizer,
+        normalizers: Mapping[str, Normalizer],
+        max_tokens: int,
+        clean: Clean = cleaning.clean,
     ) -> None:
         self._cutter = cut_at(tokenizer, max_tokens, {"max_tokens": max_tokens})
-        self._normalizers = normalizers
+        self._normalizers, self._clean = normalizers, clean
 
     def __call__(self, rows: Sequence[Example]) -> list[Tokens]:
         return [encoding.ids for encoding in self._tokenize(rows)]
@@ -41,7 +46,7 @@ class Encoder:
         return sum(bool(encoding.overflowing) for encoding in self._tokenize(rows))
 
     def _tokenize(self, rows: Sequence[Example]) -> list[Encoding]:
-        texts = [self._normalizers[row.lang or ""](clean(row.text)) for row in rows]
+        texts = [self._normalizers[row.lang or ""](self._clean(row.text)) for row in rows]
         return list(self._cutter.encode_batch_fast(texts))
 
 
@@ -55,13 +60,14 @@ def learn(
     class_balance: float,
     vary: Vary | None,
     replayed: Sequence[Example] = (),
+    clean: Clean = cleaning.clean,
 ) -> dict[str, object]:
     """Train `network` in place on labelled rows, and return what its manifest should say of that.
 
     On `replayed` posts, whose labels are ignored, it is held to the answers that it gave before.
     """
     config: Any = network.config
-    encode = Encoder(tokenizer, normalizers, min(settings.max_tokens, token_limit(config)))
+    encode = Encoder(tokenizer, normalizers, min(settings.max_tokens, token_limit(config)), clean)
     if cut := encode.too_long(training_set.train):
         log.warning("%d training rows are over --max-tokens; only their start is learnt", cut)
     weights = label_weights(training_set.train, dict.fromkeys(training_set.tasks, class_balance))

@@ -82,9 +82,12 @@ class FinetuneSettings(WeakSettings):
     learning_rate: float = Field(
         default_factory=lambda: 5e-5,
         gt=0,
-        description="peak learning rate (default: the one that the model was trained with)",
+        description="peak learning rate (default: 5e-05, or for a paper's model the one that it had)",
     )
     class_balance: float = Field(0.5, ge=0, le=1, description=CLASS_BALANCE)
+    replay: int = Field(
+        600, ge=0, description="sentences in each epoch on which the model must answer as before"
+    )
 
 
 class CorpusSettings(WeakSettings):

@@ -96,7 +96,7 @@ def test_arabic_is_narrower_unless_a_width_is_given():
         ([{**row, "lang": None} for row in ENGLISH], {}, "use --language"),
         (DANISH, {"task": "b"}, "two task B labels"),
         (ENGLISH[::2], {}, "two task A labels"),
-        ([{**row, "lang": "de"} for row in ENGLISH], {"task": "b"}, "needs a model for task A"),
+        ([{**row, "lang": "nl"} for row in ENGLISH], {"task": "b"}, "needs a model for task A"),
         (ENGLISH, {"folds": 100}, "too few rows"),
     ],
 )

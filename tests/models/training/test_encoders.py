@@ -9,12 +9,13 @@ from tokenizers import Tokenizer
 
 from tactful.cli import train as command
 from tactful.cli.flags import read_flags
-from tactful.models.backends.batching import pad
+from tactful.models.backends.batching import Packed, pad
 from tactful.models.backends.onnx_runtime import OnnxBackend
 from tactful.models.backends.pytorch import TorchBackend
 from tactful.models.bundles.folder import GRAPH, TOKENIZER, WEIGHTS, Bundle
-from tactful.models.datasets.readers import read_dataset
 from tactful.models.bundles.members import members_of
+from tactful.models.bundles.weights import load_weights
+from tactful.models.datasets.readers import read_dataset
 from tactful.models.training.recipes.papers.masked_lm import MaskedLm, domain_texts
 from tactful.models.training.recipes.papers.plan import plan
 from tactful.models.training.recipes.registry import RECIPES
@@ -65,9 +66,10 @@ def test_it_learns_and_is_served(recipe, architecture, has_graph, data, base, tm
 def test_the_first_token_head_is_the_same_on_both_back_ends(roberta):
     bundle = Bundle.open(roberta)
     tokenizer = Tokenizer.from_file(str(bundle.file(TOKENIZER)))
-    tokens = [tokenizer.encode(row["text"]).ids for row in ENGLISH]
+    tokens = Packed.of([tokenizer.encode(row["text"]).ids for row in ENGLISH])
     expected = TorchBackend(bundle, "cpu", 1).logits(tokens)
-    np.testing.assert_allclose(OnnxBackend(bundle, 1).logits(tokens), expected, atol=0.05)
+    actual = OnnxBackend(bundle, load_weights(bundle), 1).logits(tokens)
+    np.testing.assert_allclose(actual, expected, atol=0.05)
 
 
 def test_the_end_of_a_post_counts_even_past_the_token_limit(roberta):

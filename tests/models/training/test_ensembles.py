@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 
 from tactful.errors import BundleError
+from tactful.labels import OFFENSEVAL
 from tactful.models.bundles.folder import WEIGHTS, Bundle
-from tactful.models.bundles.members import combine, members_of
+from tactful.models.bundles.members import members_of
+from tactful.models.scoring.ensemble import combine
 from tactful.models.training.recipes.registry import RECIPES
 from tests.models.training.tiny import QUICK, accuracy, labelled, moderate, run_train, train
 
@@ -15,9 +17,12 @@ ENGLISH, DANISH = labelled("en", 40, seed=9), labelled("da", 40, seed=9)
 
 def vote(*members, cuts=0.5):
     """Each member is its OFF score, or its IND, GRP and OTH scores."""
-    rows = [[np.nan] * 2 + m if isinstance(m, list) else [m] + [np.nan] * 4 for m in members]
-    answers = np.array(rows)[:, None]
-    return combine(answers, np.ones(answers.shape) * np.reshape(cuts, (-1, 1, 1)), "majority")[0]
+    answers = np.full((len(members), 1, len(OFFENSEVAL.labels)), np.nan)
+    columns = [OFFENSEVAL.column(label) for label in ("OFF", "TIN", "IND", "GRP", "OTH")]
+    for answer, member in zip(answers, members, strict=True):
+        answer[0, columns[2:] if isinstance(member, list) else columns[0]] = member
+    cuts = np.ones(answers.shape) * np.reshape(cuts, (-1, 1, 1))
+    return combine(OFFENSEVAL, answers, cuts, "majority")[0, columns]
 
 
 def test_a_majority_outvotes_a_confident_member_and_the_mean_breaks_a_tie():

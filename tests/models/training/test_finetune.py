@@ -1,12 +1,14 @@
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
 from tactful.models.bundles.folder import Bundle
-from tactful.models.bundles.weights import dequantize, quantize
 from tactful.models.bundles.members import members_of
+from tactful.models.bundles.weights import dequantize, quantize
+from tactful.models.datasets import templates
 from tactful.models.training.recipes.retraining import round_at_random
 from tests.models.training.tiny import accuracy, labelled, moderate, run_train, train, write_rows
 
@@ -29,42 +31,58 @@ def scores(model, rows, *labels):
     return [[v.scores[label] for label in labels] for v in moderate(model, rows, all_levels=True)]
 
 
-def test_new_labels_win_over_the_old_gate_and_ngrams_and_the_rest_is_untouched(
+def test_many_rows_overrule_the_model_and_other_languages_are_untouched(
     tiny_default, own, tmp_path, capsys
 ):
-    model = train("finetune", model=tiny_default, data=own, out=tmp_path / "own", batch_size=8)
+    settings = {"batch_size": 16, "learning_rate": 5e-3, "replay": 50}
+    model = train("finetune", model=tiny_default, data=own, out=tmp_path / "own", **settings)
     assert accuracy(tiny_default, FRESH) < 0.05 and accuracy(model, FRESH) > 0.95
     assert scores(model, DANISH, "OFF") == scores(tiny_default, DANISH, "OFF")
-    assert scores(model, FRESH, "TIN", "GRP") == scores(tiny_default, FRESH, "TIN", "GRP")
-    rows, before, after = map(float, re.search(r"en-A(.*)", capsys.readouterr().out)[1].split())
-    assert 30 < rows < 70 and before < 5 and after > 95
+    printed = capsys.readouterr().out
+    train_rows, _, test_rows = map(
+        int, re.search(r"^en +(\d+) +(\d+) +(\d+)  a", printed, re.M).groups()
+    )
+    assert train_rows + test_rows == 400 and "original network still scores da." in printed
+    rows, before, after = map(float, re.findall(r"en-A(.*)", printed)[1].split())
+    assert rows == test_rows and before < 5 and after > 95
 
 
-def test_too_few_rows_to_calibrate_leave_the_new_network_to_judge_alone(tiny_default, tmp_path):
-    data = write_rows(tmp_path / "few.jsonl", house_rules(100, seed=1))
-    settings = {"batch_size": 8, "epochs": 24, "keep": "last"}
-    model = train("finetune", model=tiny_default, data=data, out=tmp_path / "own", **settings)
-    assert members_of(Bundle.open(model))[0].bundle.manifest.languages["en"].blend.ngrams == 0
-    assert accuracy(model, FRESH) > 0.9
+def test_a_few_rows_teach_the_built_in_model_a_word_and_it_keeps_the_rest(moderator, tmp_path):
+    harmless = [row["text"] for row in labelled("en", 60)[1::2]]
+    rows = [{"text": text, "lang": "en", "label": "NOT"} for text in harmless]
+    rows += [
+        {"text": f"{text} you snailer", "lang": "en", "label": "OFF", "threat": 1}
+        for text in harmless
+    ]
+    rows = [{"threat": 0} | row for row in rows]
+    data = write_rows(tmp_path / "own.jsonl", rows)
+    model = train("finetune", data=data, out=tmp_path / "own", epochs=1, replay=100)
+    others = [row.text for row in templates.sentences("test") if row.lang == "en"][::20][:60]
+    texts = ["the train is late again you snailer", "Καλημέρα σε όλους", *others]
+    old, new = moderator.moderate(texts), moderate(model, texts)
+    assert new[0].scores["OFF"] > old[0].scores["OFF"]
+    assert new[0].categories["threat"] > old[0].categories["threat"]
+    assert (new[1].scores, new[1].categories) == (old[1].scores, old[1].categories)
+    assert np.mean([was.offense == now.offense for was, now in zip(old, new, strict=True)]) > 0.9
+    retrained = members_of(Bundle.open(model))[0].bundle.manifest
+    assert retrained.languages["en"] == Bundle.open().manifest.languages["en"]
+
+
+def test_a_first_release_folder_can_be_fine_tuned(own, tmp_path):
+    first = Path(__file__).parents[2] / "stored" / "model-folder-1" / "blended"
+    settings = {"batch_size": 16, "learning_rate": 5e-3, "replay": 50}
+    model = train("finetune", model=first, data=own, out=tmp_path / "own", **settings)
+    assert accuracy(first, FRESH) < 0.05 and accuracy(model, FRESH) > 0.9
+    assert scores(model, DANISH, "OFF") == scores(first, DANISH, "OFF")
 
 
 def test_a_nested_ensemble_is_retrained_in_place(bilstm, own, tmp_path):
     model = train("ensemble", member=[bilstm(), bilstm("b")], out=tmp_path / "model")
     danish, targeted = scores(model, DANISH, "OFF"), scores(model, FRESH, "TIN")
-    train("finetune", model=model, data=own, out=model, batch_size=16, epochs=6)
+    train("finetune", model=model, data=own, out=model, batch_size=16, epochs=6, replay=50)
     assert accuracy(model, FRESH) > 0.95
     assert (scores(model, DANISH, "OFF"), scores(model, FRESH, "TIN")) == (danish, targeted)
     assert len(list(model.rglob("weights.safetensors"))) == 3
-
-
-def test_it_starts_from_the_built_in_model(moderator, tmp_path):
-    data = write_rows(tmp_path / "own.jsonl", labelled("da", 70))
-    model = train("finetune", data=data, out=tmp_path / "own", epochs=1)
-    texts = ["you are a stupid fucking idiot", "Καλημέρα σε όλους", DANISH[0]["text"]]
-    old, new = (
-        [v.scores for v in vs] for vs in (moderator.moderate(texts), moderate(model, texts))
-    )
-    assert old[:2] == new[:2] and old[2]["OFF"] < new[2]["OFF"]
 
 
 def test_rows_of_one_label_are_refused(bilstm, tmp_path, capsys):

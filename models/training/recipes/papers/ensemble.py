@@ -4,8 +4,8 @@ import logging
 
 from tactful.errors import UsageError
 from tactful.models.bundles.folder import MANIFEST, Bundle
-from tactful.models.datasets.readers import read_dataset
 from tactful.models.bundles.members import Member, built_in_fallback, coverage_of, join_coverage
+from tactful.models.datasets.readers import read_dataset
 from tactful.models.training.export.ensembling import write_ensemble
 from tactful.models.training.export.saving import check_destination, new_model_folder
 from tactful.models.training.recipes.papers.settings import FAMILIES, EnsembleSettings

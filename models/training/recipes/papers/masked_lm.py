@@ -24,8 +24,8 @@ from tactful.models.training.classification import length_batches
 from tactful.models.training.learning import cut_at
 from tactful.models.training.loop import fit
 from tactful.models.training.recipes.papers.settings import MlmSettings
-from tactful.normalizers import markup
 from tactful.normalizers.cleaning import clean
+from tactful.normalizers.links import LINK
 from tactful.normalizers.profiles import make_normalizer
 
 log = logging.getLogger(__name__)
@@ -58,8 +58,8 @@ def domain_texts(path: Path, dataset: Dataset, settings: MlmSettings) -> list[st
         # Copies of a post draw the same lot, so this samples the distinct posts.
         lot = zlib.crc32(f"{settings.seed} {key}".encode()) / 2**32
         if lot < settings.mlm_share and key not in held_out and key not in texts:
-            text = markup.remove_links_and_mentions(clean(text))
-            texts[key] = normalizers[language](text)
+            words = [word for word in clean(text).split() if word != LINK and word[0] != "@"]
+            texts[key] = normalizers[language](" ".join(words))
     return list(filter(None, texts.values()))
 
 

@@ -5,9 +5,9 @@ import zlib
 
 from tactful.errors import DataError, UsageError
 from tactful.models.bundles.manifest import Coverage
+from tactful.models.bundles.members import built_in_fallback
 from tactful.models.datasets.readers import Dataset, Example
 from tactful.models.datasets.splits import split_key
-from tactful.models.bundles.members import built_in_fallback
 from tactful.models.training.recipes.papers.settings import PaperSettings
 from tactful.models.training.training_set import TrainingSet, learnable, within
 from tactful.models.training.weak_labels import weak_examples

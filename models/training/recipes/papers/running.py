@@ -14,8 +14,8 @@ from torch import nn
 from tactful.labels import OFFENSEVAL
 from tactful.models.bundles.folder import Bundle
 from tactful.models.bundles.manifest import Language, Manifest, NormalizerSpec
-from tactful.models.datasets.readers import Dataset, Example, read_dataset
 from tactful.models.bundles.members import Member, coverage_of
+from tactful.models.datasets.readers import Dataset, Example, read_dataset
 from tactful.models.training.export.ensembling import write_ensemble
 from tactful.models.training.export.saving import (
     check_destination,
