@@ -187,6 +187,17 @@ class Client:
             return {tp.partition: tp.offset for tp in found if tp.offset >= 0}
         return {}
 
+    def commit(self, topics, offsets):
+        """Set the offsets of a group that has no members, by partition."""
+        wanted = [TopicPartition(topics.input_topic, *offset) for offset in offsets.items()]
+
+        def commit():
+            with suppress(KafkaException):  # A new cluster has no coordinator at first.
+                return consumer.commit(offsets=wanted, asynchronous=False)
+
+        with closing(self.consumer(**{"group.id": topics.group})) as consumer:
+            wait_for(commit, "the commit")
+
     def members(self, topics):
         """How many partitions each member of the group holds."""
 

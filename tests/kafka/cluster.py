@@ -103,6 +103,10 @@ class LocalCluster:
         """SIGSTOP makes a broker hang with its connections open, and SIGCONT ends that."""
         self._processes[node].send_signal(number)
 
+    def first_segment(self, topic, node=0):
+        """The file with the first records of the topic's partition 0."""
+        return self._folder / str(node) / f"{topic}-0" / f"{0:020}.log"
+
     def _is_up(self, node):
         log = self._folder / f"{node}.log"
         assert self._processes[node].poll() is None, log.read_text()[-4000:]
@@ -147,7 +151,9 @@ class ContainerCluster:
             "advertised.listeners": f"PLAINTEXT://{self.brokers}",
             "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT",
         }
-        self._container = DockerContainer(IMAGE).with_bind_ports(port, ("127.0.0.1", port))
+        self._container = DockerContainer(IMAGE)
+        # with_bind_ports takes no address, and would publish the broker to the network.
+        self._container.ports[f"{port}/tcp"] = ("127.0.0.1", port)
         for name, value in properties.items():
             self._container.with_env("KAFKA_" + name.upper().replace(".", "_"), str(value))
         self._container.start()

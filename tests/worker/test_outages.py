@@ -24,6 +24,7 @@ def test_the_worker_rides_out_a_broker_restart(own_cluster, start_worker):
         after = kafka.send_posts(topics.input_topic, 100, "after")
         kafka.wait_until_caught_up(topics, worker)
         kafka.audit(topics, before + after).check()
+        assert worker.metric("tactful_rewinds_total") == 0  # A new leader is no truncation.
         assert worker.stop() == 0
 
 

@@ -75,6 +75,23 @@ def test_a_backfill_shows_progress_and_resumes(kafka, topics, settings, start_co
     assert kafka.audit(topics, wanted).check().duplicates == 0
 
 
+def test_a_backfill_says_what_is_gone_of_its_range(kafka, topics, settings, start_command, tactful):
+    start = int(time.time()) - 600
+    fill(kafka, topics, range(100), partitions=2, first_second=start)
+    kafka.delete_records(topics.input_topic, {0: 40})
+    result = start_command("backfill", start_offset=10, end_offset=50, **settings).finish()
+    assert (result.code, result.out.splitlines()[1:]) == (
+        0,
+        ["30 records of the range are gone: Kafka has deleted offsets 10 to 39 of partition 0"],
+    )
+    kafka.audit(topics, ids(p0=range(40, 50), p1=range(10, 50))).check()
+    assert "gone" not in tactful("backfill", start_offset=10, end_offset=50, **settings).err
+
+    since, until = (datetime.fromtimestamp(start + n, UTC) for n in (20, 30))
+    result = tactful("backfill", since=since, until=until, partition=0, **settings)
+    assert "may be gone: Kafka has deleted partition 0 up to offset 40" in result.err
+
+
 def test_a_range_that_ends_in_an_aborted_transaction_ends(kafka, topics, settings, start_command):
     producer = kafka.producer(**{"transactional.id": topics.group})
     producer.init_transactions(PATIENCE)

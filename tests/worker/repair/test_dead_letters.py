@@ -98,6 +98,12 @@ def test_only_whole_letters_of_the_input_topic_are_replayed(kafka, topics, dead_
     assert values(kafka, topics.input_topic) == [b"{"]
 
 
+def test_a_record_that_crashed_workers_is_replayed_only_by_name(kafka, topics, dead_letters):
+    kafka.send(topics.dead_letter_topic, [letter(topics, 0, reason="crashes_worker")])
+    assert states(dead_letters(topics, "replay")) == ["held_back"]
+    assert states(dead_letters(topics, "replay", reason="crashes_worker")) == ["replayed"]
+
+
 def test_filters(kafka, topics, dead_letters):
     start = int(time.time()) - 60
     times = [datetime.fromtimestamp(start + n, UTC).isoformat() for n in range(4)]

@@ -103,6 +103,7 @@ def secured_kafka(folder):
     past = {"not_before": datetime(2020, 1, 1, tzinfo=UTC), "not_after": datetime(2021, 1, 1)}
     properties = {
         "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "socket.request.max.bytes": 1_046_528,  # As Azure Event Hubs has it.
         "super.users": "User:ANONYMOUS",
         "ssl.keystore.type": "PEM",
         "ssl.keystore.location": certificates.issue("broker"),

@@ -114,16 +114,32 @@ def test_a_token_is_kept_for_half_its_life_and_longer_if_the_endpoint_is_down(
 ):
     clock = types.SimpleNamespace(monotonic=lambda: now)
     monkeypatch.setattr("tactful.worker.security.oauth.time", clock)
-    tokens = Tokens(WorkerSettings(**FLOW, oauth_endpoint=endpoint.url, oauth_scope="read write"))
+    wanted = {"oauth_scope": "read write", "oauth_audience": "urn:kafka"}
+    tokens = Tokens(WorkerSettings(**FLOW, oauth_endpoint=endpoint.url, **wanted))
     seen = []
     for now in (0, 1700, 1900, 3800):
         endpoint.answer = (503, "") if now == 3800 else None
         seen.append(asyncio.run(tokens.token()))
     assert seen[0] == seen[1] != seen[2] == seen[3]
-    assert endpoint.forms == 3 * [{"grant_type": ["client_credentials"], "scope": ["read write"]}]
+    form = {
+        "grant_type": ["client_credentials"],
+        "scope": ["read write"],
+        "audience": ["urn:kafka"],
+    }
+    assert endpoint.forms == 3 * [form]
     now = 1900 + 3600
     with pytest.raises(Problem, match="HTTP 503"):
         asyncio.run(tokens.token())
+
+
+def test_a_token_without_a_lifetime_is_fetched_at_each_login(endpoint):
+    tokens = Tokens(WorkerSettings(**FLOW, oauth_endpoint=endpoint.url))
+    for number, lifetime in enumerate(["", ', "expires_in": null', ', "expires_in": "60"']):
+        endpoint.answer = 200, f'{{"access_token": "t{number}"{lifetime}}}'
+        assert asyncio.run(tokens.token()) == f"t{number}"
+    endpoint.answer = 200, '{"access_token": "t", "expires_in": "soon"}'
+    with pytest.raises(Problem, match="an expires_in that is no number"):
+        asyncio.run(Tokens(WorkerSettings(**FLOW, oauth_endpoint=endpoint.url)).token())
 
 
 @pytest.mark.parametrize(

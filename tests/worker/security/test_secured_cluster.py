@@ -7,6 +7,7 @@ import time
 import pytest
 
 from tactful.worker.kafka.problems import Problem
+from tactful.worker.kafka.publisher import Publisher
 from tactful.worker.kafka.rights import describe_topic
 from tactful.worker.kafka.topics import ensure_topics
 from tactful.worker.repair import doctor as checkup
@@ -293,6 +294,23 @@ def test_the_doctor_and_the_worker_name_a_missing_right(lacking, kafka, doctor, 
     assert line.startswith(f"missing right: this login lacks {operation.title()} on ")
     assert f"{kind.lower()} {name}." in line
     assert start_up_error(**topics.settings(), **settings) == line
+
+
+def test_no_write_stalls_on_a_broker_that_hangs_up_at_large_requests(kafka):
+    topic = kafka.create_topics(partitions=8).output_topic
+    rows = [(b"%d" % number, b"x" * 5000, []) for number in range(1000)]
+    # The topic would take the first, but no request can carry it.
+    rows[400], rows[600] = (b"400", b"x" * 1_047_000, []), (b"600", b"x" * 1_040_000, [])
+
+    async def write():
+        publisher = Publisher(WorkerSettings(brokers=kafka.brokers))
+        await publisher.start()
+        too_large = await asyncio.wait_for(publisher.write(topic, rows), PATIENCE)
+        await publisher.stop()
+        return too_large
+
+    assert asyncio.run(write()) == [400]
+    assert sorted(int(one.key()) for one in kafka.read(topic)) == [*range(400), *range(401, 1000)]
 
 
 def test_a_hidden_topic_is_told_from_a_missing_one(kafka, topics, doctor, file):
