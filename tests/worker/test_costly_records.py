@@ -80,8 +80,10 @@ def test_a_record_that_kills_every_worker_ends_as_a_dead_letter(kafka, start_wor
     kafka.send(topics.input_topic, [fatal := post("fatal", "deadly")])
     ids += kafka.send_posts(topics.input_topic, 20, "after")
     options = {"stand_in": {"die_on": "deadly"}, "session_timeout": 6}
-    for _ in range(FAILED_STARTS):
-        assert start_worker(kafka, topics, **options).wait() == -signal.SIGKILL
+    # An exception counts like a death, and does not make the next worker wait for a session.
+    for _ in range(FAILED_STARTS - 1):
+        assert start_worker(kafka, topics, stand_in={"fail_on": "deadly"}).wait() == 1
+    assert start_worker(kafka, topics, **options).wait() == -signal.SIGKILL
     worker = start_worker(kafka, topics, **options)
     kafka.wait_until_caught_up(topics, worker)
 
