@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tactful import Moderator, Post
 from tactful.errors import UsageError
-from tactful.models.scoring.windows import LONGEST_WHOLE, windows
+from tactful.labels import HARMS, KINDS
 from tests.models.posts import SAMPLES, varied_posts
 
 CASES = [
@@ -40,6 +40,8 @@ def test_faults_reported_against_other_tools(moderator, case):
 def test_a_verdict_has_the_documented_shape(moderator):
     verdict = moderator.moderate([Post(INSULTS["en"], id="7")])[0].to_dict()
     assert list(verdict.pop("scores")) == ["OFF", "TIN", "IND", "GRP", "OTH"]
+    assert tuple(verdict.pop("categories")) == HARMS.categories
+    assert "insult" in verdict.pop("flags")
     assert verdict == {
         "schema": 1,
         "id": "7",
@@ -58,18 +60,18 @@ def test_what_could_not_be_judged_has_no_label_and_no_score(moderator):
         assert verdict.status != "scored"
         assert (verdict.offense, verdict.targeting, verdict.target) == (None, None, None)
         assert set(verdict.scores.values()) == {None}
+        assert (verdict.categories, verdict.flags) == (None, None)
 
 
-def test_lower_levels_follow_the_level_above_and_stay_in_english(moderator):
+def test_lower_levels_follow_the_level_above_in_every_language(moderator):
     for verdict in moderator.moderate([*varied_posts(60), *INSULTS.values()]):
-        english_offense = verdict.language == "en" and verdict.offense == "OFF"
-        assert (verdict.targeting is not None) == english_offense
+        assert (verdict.targeting is not None) == (verdict.offense == "OFF")
         assert (verdict.target is not None) == (verdict.targeting == "TIN")
 
 
 def test_options_open_the_lower_levels_without_moving_a_score(moderator):
     posts = [*INSULTS.values(), *PLEASANTRIES.values()]
-    opened = Moderator.load(all_levels=True, targets_in_all_languages=True, include_text=True)
+    opened = Moderator.load(all_levels=True, include_text=True)
     for post, plain, full in zip(
         posts, moderator.moderate(posts), opened.moderate(posts), strict=True
     ):
@@ -88,7 +90,7 @@ def test_a_verdict_depends_on_its_post_alone(uncached):
 
 
 def test_the_cache_answers_repeats_and_stays_bounded():
-    moderator = Moderator.load(cache_size=2, all_levels=True)
+    moderator = Moderator.load(cache_size=2)
     first = moderator.moderate(["you idiot", "@someone else entirely", "YOU IDIOT"])
     assert (moderator.cache_hits, moderator.cache_misses) == (1, 2)
     assert moderator.moderate(["you idiot"]) == first[:1]
@@ -122,15 +124,49 @@ def test_any_texts_get_a_verdict_each(moderator, texts):
     assert all((verdict.offense is None) == (verdict.status != "scored") for verdict in verdicts)
 
 
-def test_a_sentence_of_a_long_text_is_a_window_of_its_own():
-    filler = " ".join(f"this is harmless line {number}." for number in range(20))
-    assert "what a clown you are!" in windows(f"{filler} what a clown you are! {filler}")
+@pytest.mark.parametrize(
+    ("text", "offense", "flag"),
+    [
+        ("step outside and I will break both your legs", "OFF", "threat"),
+        ("immigrants are vermin and should be driven out", "OFF", "hate"),
+        ("you are a brainless, pathetic loser", "OFF", "insult"),
+        ("I have decided to end my life tonight", "NOT", "self_harm"),
+    ],
+)
+def test_a_harm_is_flagged_by_its_category(moderator, text, offense, flag):
+    (verdict,) = moderator.moderate([text])
+    assert (verdict.offense, flag in verdict.flags) == (offense, True)
 
 
-@given(st.lists(st.tuples(st.integers(1, 20), st.sampled_from("xxxxx.")), min_size=1, max_size=200))
-def test_windows_are_short_and_keep_every_pair_of_neighbouring_words(shapes):
-    words = [str(number).ljust(length, "x") + end for number, (length, end) in enumerate(shapes)]
-    found = windows(" ".join(words))
-    assert max(map(len, found)) <= LONGEST_WHOLE
-    for at in range(len(words)):
-        assert any(" ".join(words[at : at + 2]) in window for window in found)
+def test_kinds_of_offence_never_outscore_it_and_flags_follow_their_thresholds(moderator):
+    for verdict in moderator.moderate([*varied_posts(120), *INSULTS.values()]):
+        if verdict.status == "scored":
+            kinds = {name: verdict.categories[name] for name in KINDS.labels}
+            assert max(kinds.values()) <= verdict.scores["OFF"]
+            assert verdict.flags == [
+                name
+                for name, score in verdict.categories.items()
+                if score >= moderator.categories[name]
+                and (verdict.offense == "OFF" or name not in kinds)
+            ]
+
+
+def test_an_insult_stands_beside_any_language_but_doubtful_text_is_never_not(moderator):
+    foreign = "Сегодня очень хорошая погода, и мы идём гулять в парк"
+    mixed = [f"{INSULTS['en']}. {other}" for other in (*PLEASANTRIES.values(), foreign)]
+    assert {verdict.offense for verdict in moderator.moderate(mixed)} == {"OFF"}
+    (doubtful,) = moderator.moderate([f"{PLEASANTRIES['en']}. {foreign}"])
+    assert (doubtful.status, doubtful.offense) == ("unsupported_language", None)
+
+
+def test_a_post_that_was_cut_short_can_be_off_but_never_not(moderator):
+    posts = [Post(text, truncated=True) for text in (INSULTS["en"], PLEASANTRIES["en"])]
+    found = [(verdict.status, verdict.offense) for verdict in moderator.moderate(posts)]
+    assert found == [("scored", "OFF"), ("truncated", None)]
+
+
+def test_a_long_post_reports_progress_while_it_is_scored(uncached):
+    stages = []
+    text = " ".join(varied_posts(2000))[:50_000]
+    uncached.moderate([text], on_stage=lambda stage, _: stages.append(stage))
+    assert stages.count("classify") > 4

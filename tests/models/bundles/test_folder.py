@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 
 import pytest
@@ -10,7 +11,10 @@ from tactful.models.cpus import available_cpus
 
 @pytest.fixture
 def folder(tmp_path):
-    return shutil.copytree(DEFAULT_FOLDER, tmp_path / "model")
+    def copy(source, target):
+        (os.symlink if source.endswith(".safetensors") else shutil.copy)(source, target)
+
+    return shutil.copytree(str(DEFAULT_FOLDER), tmp_path / "model", copy_function=copy)
 
 
 def edit_manifest(folder, **changes):
@@ -18,14 +22,25 @@ def edit_manifest(folder, **changes):
     path.write_text(json.dumps(json.loads(path.read_bytes()) | changes))
 
 
-def test_the_default_model_is_at_most_40_mb():
-    assert sum(path.stat().st_size for path in DEFAULT_FOLDER.iterdir()) <= 40_000_000
+def test_the_default_model_is_under_55_mb():
+    assert sum(path.stat().st_size for path in DEFAULT_FOLDER.iterdir()) < 55_000_000
 
 
-def test_the_id_follows_what_decides_verdicts_and_nothing_else(folder):
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"languages": {"en": {"heads": ["a"], "threshold": 0.9}}},
+        {"windows": {"handicap": 0.123}},
+        {"categories": {"threat": 0.123}},
+        {"doubts": []},
+        {"detection": Bundle.open().manifest.detection.model_dump() | {"hint_weight": 1.23}},
+    ],
+    ids=lambda change: next(iter(change)),
+)
+def test_the_id_follows_what_decides_verdicts_and_nothing_else(folder, change):
     edit_manifest(folder, scores={"en-A": 1.0})
     assert Bundle.open(folder).id == Bundle.open().id
-    edit_manifest(folder, languages={"en": {"threshold": 0.9}})
+    edit_manifest(folder, **change)
     assert Bundle.open(folder).id != Bundle.open().id
 
 
@@ -38,7 +53,9 @@ def test_the_id_follows_what_decides_verdicts_and_nothing_else(folder):
         (lambda folder: (folder / MANIFEST).write_text("{"), "not valid JSON"),
         (lambda folder: edit_manifest(folder, format_version=99), "Upgrade tactful"),
         (lambda folder: edit_manifest(folder, languages={}), "languages"),
-        (lambda folder: edit_manifest(folder, labels=["a", "b"]), "other labels"),
+        (lambda folder: edit_manifest(folder, categories={"spam": 0.5}), "label 'spam'"),
+        (lambda folder: edit_manifest(folder, heads=[{"name": "x", "labels": ["y"]}]), "no field"),
+        (lambda folder: edit_manifest(folder, windows={"width": 5, "overlap": 5}), "overlap"),
         (
             lambda folder: edit_manifest(folder, normalizer={"profile": "social", "version": 99}),
             "normaliser version 99",
@@ -50,6 +67,14 @@ def test_a_broken_folder_is_refused_with_the_cause(folder, damage, message):
     damage(folder)
     with pytest.raises(BundleError, match=message):
         Bundle.open(folder)
+
+
+@pytest.mark.parametrize("model", [None, "large"])
+def test_a_shipped_manifest_leaves_no_constant_to_the_code(model):
+    bundle = Bundle.open(model)
+    assert json.loads((bundle.folder / MANIFEST).read_bytes()) == bundle.manifest.model_dump(
+        mode="json"
+    )
 
 
 def test_a_hub_id_is_fetched_at_one_revision(folder, monkeypatch):

@@ -1,4 +1,4 @@
-"""One suite for both back ends. The GPU's code runs on the CPU here, in half precision too."""
+"""One suite for every back end. The GPU's code runs on the CPU here, in half precision too."""
 
 import numpy as np
 import pytest
@@ -7,18 +7,34 @@ from tokenizers import Tokenizer
 
 from tactful.errors import UsageError
 from tactful.models import backends
-from tactful.models.backends.batching import pack, padded_width, runs
+from tactful.models.backends.batching import Packed, pack, padded_width, runs
+from tactful.models.backends.exits import Doubt, first_sure
+from tactful.models.backends.gpu import fastest
 from tactful.models.backends.onnx_runtime import OnnxBackend
+from tactful.models.backends.packed import PackedBackend
 from tactful.models.backends.pytorch import TorchBackend
 from tactful.models.bundles.folder import TOKENIZER, Bundle
+from tactful.models.bundles.weights import load_weights
 from tactful.models.scoring.classifier import sigmoid
+from tests.models.backends.reference import ReferenceCalls
 from tests.models.posts import varied_posts
 
 BUNDLE = Bundle.open()
+
+
+def packed():
+    """With the real calls where there is a GPU."""
+    plain = TorchBackend(BUNDLE, "auto", threads=1)
+    backend = fastest(plain) if plain.is_on_gpu else fastest(plain, ReferenceCalls, (128, 192))
+    assert isinstance(backend, PackedBackend)
+    return backend
+
+
 MAKERS = {
-    "onnx": lambda: OnnxBackend(BUNDLE, threads=2),
+    "onnx": lambda: OnnxBackend(BUNDLE, load_weights(BUNDLE), threads=2),
     "torch": lambda: TorchBackend(BUNDLE, "auto", threads=1),
     "torch-half": lambda: TorchBackend(BUNDLE, "cpu", threads=1, half=True),
+    "packed": packed,
 }
 
 
@@ -35,27 +51,44 @@ def sequences():
 
 @pytest.fixture(scope="module")
 def reference(sequences):
-    return offense(TorchBackend(BUNDLE, "cpu", threads=1).logits(sequences))
+    return offense(TorchBackend(BUNDLE, "cpu", threads=1), sequences)
 
 
-def offense(logits):
+def offense(backend, sequences):
+    logits = backend.logits(Packed.of(sequences))
     return sigmoid(logits[:, 1] - logits[:, 0])
 
 
 def test_a_score_does_not_depend_on_its_batch(backend, sequences):
-    alone = np.concatenate([backend.logits([sequence]) for sequence in sequences])
-    assert offense(backend.logits(sequences)) == pytest.approx(offense(alone), abs=0.005)
+    alone = np.concatenate([offense(backend, [sequence]) for sequence in sequences])
+    assert offense(backend, sequences) == pytest.approx(alone, abs=0.005)
 
 
 def test_scores_are_close_to_full_precision(backend, sequences, reference):
     assert np.ptp(reference) > 0.5
-    errors = np.abs(offense(backend.logits(sequences)) - reference)
+    errors = np.abs(offense(backend, sequences) - reference)
     assert errors.mean() < 0.015
     assert errors.max() < 0.08
 
 
 def test_nothing_in_gives_nothing_out(backend):
-    assert backend.logits([]).shape == (0, 7)
+    assert backend.logits(Packed.of([])).shape == (0, 13)
+
+
+def test_leaving_early_gives_the_answer_of_the_first_sure_exit(sequences):
+    backend, manifest = MAKERS["onnx"](), BUNDLE.manifest
+    exits = backend.every_exit(Packed.of(sequences))
+    expected = first_sure(exits, [Doubt(manifest.scheme, one) for one in manifest.doubts])
+    assert backend.logits(Packed.of(sequences)) == pytest.approx(expected, abs=1e-3)
+    assert np.abs(expected - exits[-1]).max() > 0.1
+
+
+def test_a_score_does_not_jump_at_the_edge_of_an_exit():
+    exits = np.zeros((2, 4001, 13), np.float32)
+    exits[0, :, 1], exits[1, :, 1] = np.linspace(-2, 2, 4001), 0.5
+    found = first_sure(exits, [Doubt(BUNDLE.manifest.scheme, {"OFF": (-1, 1)})])[:, 1]
+    assert found[[0, 2000, -1]].tolist() == [-2, 0.5, 2]
+    assert np.abs(np.diff(found)).max() < 0.02
 
 
 def test_running_out_of_memory_halves_the_batch_and_loses_nothing(sequences, reference):
@@ -67,8 +100,8 @@ def test_running_out_of_memory_halves_the_batch_and_loses_nothing(sequences, ref
             refused.append(len(inputs[0]))
             raise torch.OutOfMemoryError
 
-    backend.network.register_forward_pre_hook(small_card)
-    assert offense(backend.logits(sequences)) == pytest.approx(reference, abs=1e-3)
+    backend.network.words.register_forward_pre_hook(small_card)
+    assert offense(backend, sequences) == pytest.approx(reference, abs=1e-3)
     assert refused
 
 
@@ -100,7 +133,8 @@ def test_batches_hold_every_sequence_once_and_keep_to_the_budget(sequences, step
 @pytest.mark.parametrize("threads", [1, 3])
 def test_runs_keep_the_order_and_give_every_thread_work(sequences, threads):
     for posts in (sequences, [[5] * 4] * 3, [[5] * 300, [6, 7]]):
-        cut = list(runs(posts, 64, threads))
+        whole = Packed.of(posts)
+        cut = [whole.part(*run).sequences() for run in runs(whole.lengths, 64, threads)]
         assert [post for run in cut for post in run] == posts
         assert all(sum(map(len, run[:-1])) < 64 for run in cut)
-    assert len(list(runs([[5] * 4] * 3, 64, threads))) == threads
+    assert len(runs(np.array([4] * 3), 64, threads)) == threads

@@ -2,12 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tactful.models.bundles.folder import DEFAULT_FOLDER
+from tactful.models import format1
 from tactful.models.detection.ngrams import NgramTable
-from tactful.models.format1.routing import BUILT_IN, TABLE_FILE, Router
+from tactful.models.format1.routing import BUILT_IN, Router
 from tactful.normalizers.version2 import clean
 
-TABLE = NgramTable.load(DEFAULT_FOLDER / TABLE_FILE)
+TABLE = NgramTable.load(format1.LANGUAGE_TABLE)
 GERMAN = "Wir haben gestern den ganzen Abend über das Wetter gesprochen"
 ENGLISH = "We spent the whole evening talking about the weather"
 
