@@ -34,7 +34,7 @@ class ModeratorOptions(BaseModel):
         description="CPU threads for the model (default: the container's CPU limit)",
     )
     policy: Path | None = Field(
-        default=None, description="a policy file, or a preset: strict, community or adult"
+        default=None, description="a policy file, or a preset: strict, community or lenient"
     )
     include_text: bool = Field(default=False, description="add the post's text to its verdict")
     include_spans: bool = Field(

@@ -33,9 +33,14 @@ def run(args: argparse.Namespace) -> int:
     options = read_flags(args, ModeratorOptions)
     if not is_utf8(args.text):
         raise UsageError("the text is not UTF-8")
-    explanation = reporting.load_moderator(options).explain(Post(args.text, lang=args.lang))
+    if options.device == "auto":  # The CPU has answered long before torch has loaded.
+        options = options.model_copy(update={"device": "cpu"})
+    moderator = reporting.load_moderator(options)
+    explanation = moderator.explain(Post(args.text, lang=args.lang))
     if args.json:
-        reporting.print_json(_as_json(args.text, explanation))
+        reporting.print_json(
+            _as_json(args.text, explanation) | {"category_thresholds": moderator.categories}
+        )
     else:
         console = reporting.stdout_console()
         for name, value in _lines(args.text, explanation):
@@ -58,19 +63,30 @@ def _lines(text: str, explanation: "Explanation") -> Iterator[tuple[str, Text]]:
     verdict, rule, score = explanation.verdict, explanation.rule, explanation.verdict.scores["OFF"]
     yield "Text", _highlighted(text, explanation.spans)
     yield "Language", plain(verdict.language or "unknown")
-    if rule is None or score is None:
+    if verdict.offense is None or score is None:
         yield "Verdict", plain(f"not judged: {verdict.status}", "bold")
     else:
-        yield "Normalised", plain(explanation.normalized or "")
+        if explanation.normalized is not None:
+            yield "Normalised", plain(explanation.normalized)
         labels = filter(None, [verdict.offense, verdict.targeting, verdict.target])
         yield "Verdict", plain(" ".join(labels), "bold")
-        side = "at or above" if verdict.offense == "OFF" else "below"
-        block = "" if rule.block is None else f"; blocked from {rule.block:g}"
-        yield "Score", plain(f"{score:g}, {side} the threshold of {rule.threshold:g}{block}")
+        if rule:
+            side = "at or above" if score >= rule.threshold else "below"
+            block = "" if rule.block is None else f"; blocked from {rule.block:g}"
+            yield "Score", plain(f"{score:g}, {side} the threshold of {rule.threshold:g}{block}")
+        if verdict.categories:
+            yield "Flags", plain(", ".join(verdict.flags or ()) or "none", "bold")
+            ranked = sorted(verdict.categories.items(), key=lambda item: -item[1])
+            yield "Categories", plain(", ".join(f"{name} {value:.2f}" for name, value in ranked))
         reasons = (f"{_words(text, span)} (+{span['weight']:.2g})" for span in explanation.spans)
         yield "Raised by", plain(", ".join(dict.fromkeys(reasons)) or "no single word")
-    if isinstance(verdict.action, str):
-        yield "Action", plain(verdict.action)
+    for name, value in (
+        ("Term", verdict.term),
+        ("Action", verdict.action),
+        ("Policy", verdict.policy),
+    ):
+        if isinstance(value, str):
+            yield name, plain(value)
     yield "Model", plain(verdict.model)
 
 

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tactful import Moderator
+from tactful.cli.main import main
 from tactful.models.explain import find_spans
 from tactful.posts import MAX_POST_CHARACTERS
 from tests.models.evaluation.fakes import offense_score, write_policy
@@ -61,6 +62,23 @@ def test_a_long_post_costs_little_more_than_scoring_it_twice(text):
     text, scored = text[:MAX_POST_CHARACTERS], []
     find_spans(text, lambda texts: scored.extend(texts) or score(texts))
     assert len(text) / 2 < sum(map(len, scored)) < 2.5 * len(text)
+
+
+def test_only_the_words_that_the_pooling_points_at_are_tried():
+    text, scored = "what a long and lovely day it has been, you silly (idiot)!", []
+
+    def salience(cleaned):
+        return np.array([{"idiot": 5, "silly": 2, "day": 1}.get(word, 0.01) for word in cleaned])
+
+    spans = find_spans(text, lambda texts: scored.extend(texts) or score(texts), salience=salience)
+    assert (spans, len(scored)) == (find_spans(text, score), 4)
+
+
+def test_the_terminal_shows_flags_and_categories(capsys):
+    assert main(["explain", "step outside and I will break both your legs"]) == 0
+    lines = dict(line.split(maxsplit=1) for line in capsys.readouterr().out.splitlines())
+    assert "threat" in lines["Flags"]
+    assert lines["Categories"].startswith("threat 0.")
 
 
 def test_spans_are_added_to_off_verdicts_and_change_nothing_else(moderator):
