@@ -12,7 +12,7 @@ from tests.kafka.waiting import free_port
 def test_the_container_advertises_the_loopback_port_that_it_publishes(monkeypatch):
     client = docker.DockerClient(f"tcp://127.0.0.1:{free_port()}", version="1.44")
     engine = client.api = MagicMock(_version="1.44", base_url=client.api.base_url)
-    engine.inspect_container.return_value = {"Id": "kafka"}
+    engine.inspect_image.return_value = engine.inspect_container.return_value = {"Id": "kafka"}
     monkeypatch.setattr(docker, "from_env", lambda **_: client)
     monkeypatch.setattr(testcontainers_config, "ryuk_disabled", True)
     monkeypatch.setattr(cluster, "_listed_brokers", lambda address: {0: address})
