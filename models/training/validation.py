@@ -22,8 +22,8 @@ from tactful.models.training.export.saving import amended
 
 # Calibrating a head needs at least this many dev rows of each label.
 _FEWEST_ROWS = 10
-# OffensEval scores B and C by macro-F1, and the shares of their labels differ between feeds.
-_BALANCE = {"b": 1.0, "c": 0.5}
+# The shares of B's and C's labels differ between feeds, so they are evened out half-way.
+_BALANCE = 0.5
 
 
 def calibrated(
@@ -109,7 +109,7 @@ def _shared_rescalings(
                 if fitted := _category_rescaling(scheme, name, scores, rows):
                     yield name, fitted
         elif head != OFFENSE and _is_enough(targets := _targets(head, rows)):
-            targets = calibration.balanced(targets, _BALANCE[head.name])
+            targets = calibration.balanced(targets, _BALANCE)
             every = calibration.rescalings(_log(scores[:, scheme.columns(head)]), targets)
             yield from zip(head.labels, every[""], strict=True)
 
