@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --editable
 
-.PHONY: demo test lint bench chaos
+.PHONY: demo test lint bench bench-gpu chaos
 
 demo: .venv/serving
 	$(BIN)/tactful demo $(ARGS)
@@ -19,6 +19,9 @@ lint: .venv/everything
 # DATA is a folder with the OffensEval splits; docs/performance.md has the method.
 bench: .venv/everything
 	$(BIN)/python -m benchmarks $(DATA) $(ARGS)
+
+bench-gpu: .venv/everything
+	$(BIN)/python -m benchmarks.gpu $(DATA) $(ARGS)
 
 chaos: .venv/everything
 	$(BIN)/python -m benchmarks.chaos $(ARGS)

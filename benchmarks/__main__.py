@@ -14,8 +14,8 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from benchmarks import local
-from benchmarks.inputs import Inputs
+from benchmarks import http, local
+from benchmarks.inputs import Inputs, even_mix
 from benchmarks.peers.base_encoder import BaseEncoder
 from benchmarks.streaming import Streaming
 from tests.kafka.client import Client
@@ -32,9 +32,14 @@ RATIOS = [
 RATE = ", posts/CPU s"
 
 
-def measure(inputs, runs, count):
+def measure(inputs, runs, count, more):
     """Yields figures by name. Each run times every rival, so that drift hits them all alike."""
     peer = BaseEncoder()
+    for _ in range(runs):
+        yield http.measure(inputs, count) | local.spans(inputs)
+        if more:
+            yield local.mix(even_mix(inputs, more), peer)
+    yield local.two_cores(inputs, 10 * count)
     with LocalCluster() as cluster:
         streaming = Streaming(Client(cluster.brokers), inputs)
         for _ in range(runs):
@@ -47,12 +52,9 @@ def measure(inputs, runs, count):
             }
         shared = 0.7 * figures["worker, posts/s"]
         yield streaming.latency("at 70% of capacity, all cores shared", shared, seconds=15)
+        for _ in range(runs):
+            yield streaming.latency_under_load(seconds=12)
         with streaming.apart():
-            capacity = streaming.worker()["worker, posts/s"]
-            yield {"worker on its own core, posts/s": capacity}
-            for _ in range(runs):
-                yield streaming.latency("at 70% of capacity", 0.7 * capacity, seconds=12)
-            yield streaming.latency("with forum comments", 0.7 * capacity, 12, inputs.texts)
             yield streaming.latency("at 10 posts/s", 10, seconds=30)
         yield streaming.backlog_memory()
     yield local.shapes(inputs)
@@ -85,13 +87,14 @@ def main():
     parser.add_argument(
         "data", type=Path, help="a folder of labelled posts with dev and test parts"
     )
+    parser.add_argument("--more", type=Path, nargs="*", help="files in further languages")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--posts", type=int, default=10_000, help="for each run of classify")
     parser.add_argument("--chart", type=Path, default=Path("runs/performance.png"))
     args = parser.parse_args()
     samples = defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:
-        for figures in measure(Inputs(args.data, Path(folder)), args.runs, args.posts):
+        for figures in measure(Inputs(args.data, Path(folder)), args.runs, args.posts, args.more):
             print({name: round(float(v), 2) for name, v in figures.items()}, file=sys.stderr)
             for name, value in figures.items():
                 samples[name].append(value)

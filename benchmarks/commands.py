@@ -7,7 +7,6 @@ import argparse
 import json
 import random
 import tempfile
-from dataclasses import asdict
 from pathlib import Path
 
 from benchmarks.inputs import Inputs
@@ -18,9 +17,16 @@ SIZES = (500, 5000)
 
 
 def commands(inputs, train, size):
-    labels, bilstm, both = (inputs.folder / f"{name}-{size}" for name in ("a", "bilstm", "both"))
+    labels, bilstm, both, tuned = (
+        inputs.folder / f"{name}-{size}" for name in ("a", "bilstm", "both", "tuned")
+    )
     labels = labels.with_suffix(".jsonl")
-    labels.write_text("".join(json.dumps(asdict(row)) + "\n" for row in train[:size]))
+    labels.write_text(
+        "".join(
+            json.dumps({key: getattr(row, key) for key in ("text", "lang", *"abc")}) + "\n"
+            for row in train[:size]
+        )
+    )
     classify = ("classify", inputs.file(size), "--cache-size=0")
     return {
         "train uml-bilstm, 1 epoch": (
@@ -35,6 +41,15 @@ def commands(inputs, train, size):
             bilstm,
             "--out",
             both,
+        ),
+        "train finetune, 1 epoch": (
+            "train",
+            "finetune",
+            "--epochs=1",
+            "--data",
+            labels,
+            "--out",
+            tuned,
         ),
         "evaluate": ("evaluate", labels),
         "classify": classify,

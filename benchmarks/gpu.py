@@ -1,6 +1,6 @@
-"""The GPU figures, without Kafka: the classifier against transformers, and the whole path.
+"""The GPU figures, without Kafka or Faust: the classifier against transformers, and the whole path.
 
-    python -m benchmarks.gpu DATA [--processes 16]
+    python -m benchmarks.gpu DATA [--model large] [--processes 16]
 
 `--device cpu --posts 200` only checks that the script works.
 """
@@ -9,68 +9,99 @@ import argparse
 import subprocess
 import tempfile
 import time
+from itertools import cycle, islice
 from pathlib import Path
 
 import torch
-from tokenizers import Tokenizer
+from transformers import BertConfig, BertModel
 
 from benchmarks.inputs import Inputs
 from benchmarks.local import TACTFUL
-from tactful.models.backends.batching import pad
-from tactful.models.backends.pytorch import TorchBackend
+from tactful.models.backends import open_backend
+from tactful.models.backends.batching import Packed, pad
+from tactful.models.backends.sharing import shared_gpu
 from tactful.models.bundles.folder import TOKENIZER, Bundle
 from tactful.models.cpus import available_cpus
+from tactful.models.networks.encoder import EncoderNetwork
+from tactful.models.scoring.windows import WindowCutter
 
+CALL_SIZES = (1, 32, 512, 16_384)
+MOST_CALLS = 200
 PEER_BATCH = 256
 
 
-def rate(work, count):
-    work()
-    started = time.perf_counter()
-    work()
-    return count / (time.perf_counter() - started)
+def rate(work, calls):
+    """Posts a second, the second time through."""
+    for _ in range(2):
+        started = time.perf_counter()
+        for call in calls:
+            work(call)
+    return sum(map(len, calls)) / (time.perf_counter() - started)
 
 
-def classifier(texts, device):
-    bundle = Bundle.open()
-    tokenizer = Tokenizer.from_file(str(bundle.file(TOKENIZER)))
-    tokens = [one.ids[:128] for one in tokenizer.encode_batch([text.lower() for text in texts])]
-    backend = TorchBackend(bundle, device, 1)
+def plain_transformers(config, device):
+    """A network of the same shape, in sorted batches. Its weights do not change its speed."""
+    shape = BertConfig(**config, num_hidden_layers=config["exits"][-1])
+    precision = torch.float16 if device == "cuda" else torch.float32
+    network = EncoderNetwork(BertModel(shape)).to(device, precision).eval()
 
     @torch.inference_mode()
-    def plain_transformers():
-        ordered = sorted(tokens, key=len)
-        for start in range(0, len(ordered), PEER_BATCH):
-            arrays = pad(ordered[start : start + PEER_BATCH])
-            backend.network(*(torch.from_numpy(array).to(device) for array in arrays)).cpu()
+    def logits(sequences):
+        ordered = sorted(sequences, key=len)
+        batches = (pad(ordered[at : at + PEER_BATCH]) for at in range(0, len(ordered), PEER_BATCH))
+        results = [network(*(torch.from_numpy(a).to(device) for a in batch)) for batch in batches]
+        return torch.cat(results).cpu()
 
-    ours, theirs = (
-        rate(lambda: backend.logits(tokens), len(tokens)),
-        rate(plain_transformers, len(tokens)),
-    )
-    print(f"classifier: {ours:,.0f} posts/s, {ours / theirs:.2f} times transformers")
+    return logits
 
 
-def whole_path(path, count, device, processes):
-    command = [TACTFUL, "classify", path, "--cache-size=0", "--threads=1", f"--device={device}"]
-    started = time.perf_counter()
-    running = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(processes)]
-    assert [process.wait() for process in running] == [0] * processes
-    speed = count * processes / (time.perf_counter() - started)
-    print(f"whole path, {processes} processes, start-up included: {speed:,.0f} posts/s")
+def classifier(texts, model, device, most):
+    bundle = Bundle.open(model)
+    cutter = WindowCutter(bundle.file(TOKENIZER), bundle.manifest.windows)
+    windows = cutter.cut(cutter.tokenize([text.lower() for text in texts]))[0].sequences()
+    backend = open_backend(bundle, device, 1)
+    peer = plain_transformers(bundle.manifest.network.config, device)
+    print(f"| Posts in a call | {type(backend).__name__}, posts/s | transformers | Ratio |")
+    print("| --- " * 4 + "|")
+    for size in (size for size in CALL_SIZES if size <= most):
+        supply = cycle(windows)
+        calls = [list(islice(supply, size)) for _ in range(min(MOST_CALLS, most // size))]
+        ours, theirs = rate(backend.logits, list(map(Packed.of, calls))), rate(peer, calls)
+        print(f"| {size:,} | {ours:,.0f} | {theirs:,.0f} | {ours / theirs:.2f} |")
+
+
+def whole_path(inputs, args):
+    """`classify` processes that share the GPU's owner. A run of one post gives their start-up."""
+    flags = ["--cache-size=0", "--threads=1", f"--device={args.device}"]
+    flags += ["--model", args.model] if args.model else []
+
+    def seconds(count):
+        command, started = [TACTFUL, "classify", inputs.file(count), *flags], time.perf_counter()
+        running = [
+            subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(args.processes)
+        ]
+        assert [process.wait() for process in running] == [0] * args.processes
+        return time.perf_counter() - started
+
+    inputs.file(args.posts)
+    with shared_gpu(args.device):
+        cold, start_up, whole = seconds(1), seconds(1), seconds(args.posts)
+    speed = args.posts * args.processes / (whole - start_up)
+    print(f"\nWhole path, {args.processes} processes: {speed:,.0f} posts/s after {cold:.0f} s")
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("data", type=Path)
+    parser.add_argument("--model")
     parser.add_argument("--device", default="cuda")
-    parser.add_argument("--posts", type=int, default=500_000, help="for each process")
+    parser.add_argument("--posts", type=int, default=200_000, help="for each process")
     parser.add_argument("--processes", type=int, default=available_cpus())
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         inputs = Inputs(args.data, Path(folder))
-        classifier(inputs.texts[: args.posts], args.device)
-        whole_path(inputs.file(args.posts), args.posts, args.device, args.processes)
+        classifier(inputs.texts, args.model, args.device, args.posts)
+        whole_path(inputs, args)
 
 
 if __name__ == "__main__":

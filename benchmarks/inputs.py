@@ -2,6 +2,7 @@
 
 import json
 import random
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -34,6 +35,15 @@ class Inputs:
         if not path.exists():
             path.write_bytes(b"".join(line + b"\n" for line in self.events(count)))
         return path
+
+
+def even_mix(inputs, files, each=1000):
+    """Up to `each` test posts of every language in `inputs` and in `files`."""
+    by_language = defaultdict(list)
+    for row in (*inputs.test, *(row for file in files for row in read_dataset(file).test)):
+        by_language[row.lang].append(row.text)
+    texts = [text for own in by_language.values() for text in own[:each]]
+    return random.Random(0).sample(texts, len(texts))
 
 
 def event(id, text):

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import emoji
@@ -57,7 +58,39 @@ def python(inputs, count, model=None):
     return {
         "Python, posts/CPU s": count / cpu,
         "front end, µs a post": 1e6 * (wall - stages["classify"]) / count,
-        "posts that reach the encoder, %": 100 * moderator.cache_misses / count,
+    }
+
+
+def two_cores(inputs, count):
+    """On a file long enough that start-up, which one core does alone, hardly counts."""
+    command = (TACTFUL, "classify", inputs.file(count), "--cache-size=0", "--device=cpu")
+    one, two = (timed(*command, cores=cores)[0] for cores in (1, 2))
+    return {f"classify, two cores against one, {count:,} posts": one / two}
+
+
+def cpu_seconds(work):
+    started = time.process_time()
+    work()
+    return time.process_time() - started
+
+
+def spans(inputs, count=2000):
+    moderator, texts = Moderator.load(cache_size=0, threads=1, device="cpu"), inputs.texts[:count]
+    flagged = sum(verdict.offense == "OFF" for verdict in moderator.moderate(texts))
+    without, added = (
+        cpu_seconds(partial(moderator.moderate, texts, spans=x)) for x in (False, True)
+    )
+    return {"spans, CPU ms for each OFF post": 1000 * (added - without) / flagged}
+
+
+def mix(texts, peer):
+    """Texts in and verdicts out, against the peer on the same texts."""
+    moderator = Moderator.load(cache_size=0, threads=1, device="cpu")
+    moderator.moderate(texts[-100:])
+    ours = len(texts) / cpu_seconds(partial(moderator.moderate, texts))
+    return {
+        "mix of all languages, posts/CPU s": ours,
+        "mix of all languages against XLM-R base int8": ours / peer.posts_per_cpu_second(texts, 30),
     }
 
 
@@ -75,12 +108,13 @@ def shapes(inputs, model=None):
     for kind, texts in kinds.items():
         cases[f"{kind}, {len(texts) // 10} posts"] = texts[: len(texts) // 10]
         cases[f"{kind}, {len(texts)} posts"] = texts
+    rude = [row.text for row in inputs.rows if row.a == "OFF"]
     for length in (10_000, 100_000):
         cases[f"{length:,} characters"] = [" ".join(rng.sample(english, 2000))[:length]]
+        cases[f"{length:,} rude characters"] = [" ".join(rng.sample(rude, 2000))[:length]]
+        cases[f"{length:,} emoji"] = ["".join(rng.choices(symbols, k=length))]
     moderator, rates = Moderator.load(model, cache_size=0, threads=1, device="cpu"), {}
     moderator.moderate(inputs.texts[-100:])
     for name, texts in cases.items():
-        started = time.process_time()
-        moderator.moderate(texts)
-        rates[f"{name}, posts/CPU s"] = len(texts) / (time.process_time() - started)
+        rates[f"{name}, posts/CPU s"] = len(texts) / cpu_seconds(partial(moderator.moderate, texts))
     return rates
