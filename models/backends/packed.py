@@ -15,15 +15,8 @@ from tactful.models.backends.exits import Doubt, Logits, first_sure
 from tactful.models.clock import Progress, ignore
 from tactful.models.networks.exiting import ExitingEncoder
 
-# In tokens. A batch is padded to the next of these, so above the small ones by at most a quarter.
-BUCKETS = (
-    128,
-    256,
-    512,
-    768,
-    *(base * n // 4 for base in (1024 << k for k in range(6)) for n in (4, 5, 6, 7)),
-    65_536,
-)
+# In tokens. A batch is padded to the next of these: above the smallest few, by at most a quarter.
+BUCKETS = (128, 256, 512, 768, *(n << k for k in range(8, 14) for n in (4, 5, 6, 7)), 65_536)
 # A bucket has room for a post for every so many of its tokens.
 _TOKENS_PER_SLOT = 16
 

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Final
 
+from pydantic import ValidationError
+
 from tactful.errors import BundleError
-from tactful.models.bundles.manifest import Base, Manifest
+from tactful.models.bundles.manifest import FORMAT_VERSION, Base, Manifest
 from tactful.models.format1.manifest import Manifest as FirstManifest
-from tactful.models.stored import read_stored
 from tactful.normalizers import profiles, version2
 
 DEFAULT_FOLDER: Final = Path(__file__).parents[1] / "default"
@@ -132,7 +133,7 @@ def _read_manifest(folder: Path) -> Bundle:
     path = folder / MANIFEST
     if not path.is_file():
         raise BundleError(f"{folder} is not a model folder: it has no {MANIFEST}.")
-    stored = read_stored(path, Manifest, "model", BundleError, older={1: FirstManifest})
+    stored = _parse(path)
     if isinstance(stored, FirstManifest):
         return Bundle(folder, stored.migrated(), stored)
     if stored.normalizer.version not in (version2.VERSION, profiles.VERSION):
@@ -141,3 +142,27 @@ def _read_manifest(folder: Path) -> Bundle:
             f"this release has {profiles.VERSION}. Retrain it or use the matching release."
         )
     return Bundle(folder, stored)
+
+
+def _parse(path: Path) -> Manifest | FirstManifest:
+    try:
+        fields = json.loads(path.read_bytes())
+    except OSError as error:
+        raise BundleError(f"Cannot read the model {path}: {error.strerror}.") from None
+    except (ValueError, RecursionError):
+        raise BundleError(f"{path} is not a model: it is not valid JSON.") from None
+    version = fields.get("format_version") if isinstance(fields, dict) else None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise BundleError(
+            f"{path} has model format {version}, but this release reads up to {FORMAT_VERSION}. "
+            "Upgrade tactful."
+        )
+    try:
+        if version == 1:
+            return FirstManifest.model_validate(fields)
+        return Manifest.model_validate(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"])) or "the file"
+        problem = first["msg"].removeprefix("Value error, ")
+        raise BundleError(f"{path} is not a model: {place}: {problem}.") from None

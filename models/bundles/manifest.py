@@ -8,6 +8,7 @@ from tactful.labels import OFFENSEVAL, Head, Scheme
 from tactful.models.detection.spec import DetectionSpec
 from tactful.normalizers import profiles
 
+FORMAT_VERSION: Final = 2
 ENSEMBLE: Final = "ensemble"
 # As a model's language: it reads any, well enough to flag a post but not to clear one.
 ANY_LANGUAGE: Final = "und"
@@ -87,7 +88,7 @@ class NormalizerSpec(Part):
 
 
 class Manifest(Part):
-    format_version: Literal[2] = 2
+    format_version: Literal[2] = FORMAT_VERSION
     name: str = Field(pattern=r"^[\w.-]+$")
     heads: tuple[Head, ...] = Field(min_length=1)
     languages: dict[str, Language] = Field(min_length=1)
