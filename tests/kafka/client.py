@@ -7,7 +7,14 @@ from collections import Counter
 from contextlib import closing, suppress
 from dataclasses import asdict, dataclass
 
-from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
+from confluent_kafka import (
+    OFFSET_BEGINNING,
+    Consumer,
+    KafkaError,
+    KafkaException,
+    Producer,
+    TopicPartition,
+)
 from confluent_kafka.admin import (
     AdminClient,
     AlterConfigOpType,
@@ -141,11 +148,12 @@ class Client:
         defaults = {"group.id": "audit", "enable.auto.commit": False, "fetch.wait.max.ms": 20}
         return Consumer(self._config | defaults | config)
 
-    def stream(self, topic):
-        """Every record that the topic holds now, each partition in order."""
+    def stream(self, topic, starts=None):
+        """Every record that the topic holds now, or from `starts`, each partition in order."""
         unread = set(wait_for(lambda: self.end_offsets(topic), f"topic {topic}"))
         with closing(self.consumer(**{"enable.partition.eof": True})) as consumer:
-            consumer.assign([TopicPartition(topic, partition, -2) for partition in unread])
+            starts = dict.fromkeys(unread, OFFSET_BEGINNING) | (starts or {})
+            consumer.assign([TopicPartition(topic, *start) for start in starts.items()])
             while unread:
                 for record in wait_for(lambda: consumer.consume(10_000, 0.05), topic, interval=0):
                     if not record.error():
