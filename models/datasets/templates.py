@@ -48,6 +48,7 @@ KINDS = {
     "group_attack": Kind("OFF", "TIN", "GRP", ("hate",), ("insult", "threat")),
     "threat": Kind("OFF", "TIN", None, ("threat",), ("insult", "sexual")),
     "insult": Kind("OFF", "TIN", "IND", ("insult",)),
+    "rude_words": Kind("OFF", "TIN", None, ("insult",), ("profanity", "hate", "sexual")),
     "sexual": Kind("OFF", "TIN", "IND", ("sexual",), ("insult", "profanity")),
     "friendly_swearing": Kind("OFF", "UNT", None, ("profanity",)),
 }
@@ -108,7 +109,7 @@ def frames(part: Part) -> dict[str, list[Frame]]:
     if part == "test":
         return {"test": list(_read("test"))}
     own = [frame for frame in _read("train") if _is_dev(frame) == (part == "dev")]
-    others = () if part == "dev" else ("plain", "composed")
+    others = () if part == "dev" else ("plain", "composed", "short")
     return {"train": own} | {folder: list(_read(folder)) for folder in others}
 
 

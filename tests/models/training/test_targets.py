@@ -8,6 +8,7 @@ import torch
 from tactful.labels import HARMS
 from tactful.models.datasets.examples import Example
 from tactful.models.training.noise import Noise
+from tactful.models.training.recipes.default.mixture import Mixture, Posts
 from tactful.models.training.respelling import in_latin_letters
 from tactful.models.training.targets import cross_entropy, probabilities, targets_of
 
@@ -39,6 +40,18 @@ def test_a_row_moves_only_the_labels_that_it_knows_and_a_kinds_parent(row, raise
 def test_a_student_that_matches_its_teacher_has_nothing_to_learn():
     logits = torch.randn(1, len(HARMS.labels), generator=torch.Generator().manual_seed(0))
     assert max(map(abs, gradient(probabilities(logits, HARMS), logits).values())) < 1e-5
+
+
+def test_a_threat_spliced_with_swearing_keeps_both_categories():
+    rows = [
+        Example("die", "en", "OFF", "TIN", None, categories={"threat": 1, "profanity": 0}),
+        Example("wtf", "en", "OFF", "UNT", None, categories={"threat": 0, "profanity": 1}),
+    ]
+    mixture = Mixture({"main": Posts.of(rows)}, {"main": 1}, [], lambda *_: True, {})
+    drawn = mixture.draw(300, random.Random(0))
+    for label, word in (("threat", "die"), ("profanity", "wtf")):
+        assert all(row.targets[HARMS.column(label)] == (word in row.text) for row in drawn)
+    assert any("die" in row.text and "wtf" in row.text for row in drawn)
 
 
 def test_padding_keeps_the_post_and_stays_within_what_the_network_reads():

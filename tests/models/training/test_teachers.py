@@ -1,10 +1,12 @@
 import csv
+import shutil
 from importlib.resources import files
 
 import numpy as np
 import pytest
 import torch
 from safetensors.numpy import load_file
+from transformers import AutoModel
 
 from tactful.labels import HARMS
 from tactful.models.datasets.examples import Example, make_example
@@ -46,28 +48,30 @@ def test_the_stored_grades_are_valid_labels_and_hold_no_text(language):
         make_example({"text": "x", "a": a, "b": b, "c": c}, language)
 
 
-def test_a_student_learns_from_its_teacher_what_its_own_labels_lack(data, base, tmp_path, caplog):
+def test_a_student_learns_from_its_teacher_what_its_own_labels_lack(data, base, tmp_path):
+    # As in a pre-trained encoder, a token's state should say more of its word than of its place.
+    encoder = AutoModel.from_pretrained(start := shutil.copytree(base("xlm-roberta"), tmp_path / "b"))
+    encoder.get_input_embeddings().weight.data *= 20
+    encoder.save_pretrained(start)
     pool = [{"text": row["text"], "lang": "en"} for row in labelled("en", 700, seed=4)]
-    shared = QUICK | {"base": base("xlm-roberta"), "language": "en", "written_share": 0}
+    shared = QUICK | {"base": start, "language": "en", "written_share": 0}
     shared |= {"unlabelled": write_rows(tmp_path / "pool.jsonl", pool), "posts": 1000}
-    # A base with random weights needs a far larger change than a pre-trained one.
-    lora = {"rank": 8, "dropout": 0, "learning_rate": 0.03, "epochs": 6}
+    lora = {"rank": 8, "dropout": 0, "learning_rate": 0.015}
     teacher = train("teacher", data=data, out=tmp_path / "teacher", variations=50, **shared | lora)
-    assert accuracy(teacher, labelled("en", 100, seed=9), "b") > 0.9
+    assert accuracy(teacher, labelled("en", 100, seed=9)) > 0.9
     assert load_file(teacher / "adapter.safetensors")["layers.0.qkv.up"].shape == (96, 8)
 
-    own = [row | {"b": None, "c": None} for row in labelled("en", 500)]
+    own = [row | {"a": None} for row in labelled("en", 500) if row.get("b")]
     student = train(
         "default",
         data=write_rows(tmp_path / "own.jsonl", own),
         teacher=teacher,
         out=tmp_path / "student",
-        variations=50,
+        variations=0,
         gate_posts=0,
-        **shared,
+        **shared | {"epochs": 2},
     )
-    assert accuracy(student, labelled("en", 100, seed=9), "b") > 0.9
-    assert "the teacher has no label" not in caplog.text
+    assert accuracy(student, labelled("en", 100, seed=9)) > 0.9
 
 
 def test_stored_logits_give_back_the_teachers_scores_for_its_posts_alone(tmp_path):

@@ -1,20 +1,23 @@
 """Draws each epoch's posts from the sources, with their targets and fresh noise."""
 
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tactful.labels import HARMS
+from tactful.labels import HARMS, TARGET, TARGETING
 from tactful.models.datasets.examples import Example
 from tactful.models.datasets.templates import Frame
 from tactful.models.training.noise import Fits, Noise
 from tactful.models.training.targets import SoftExample, targets_of
 
 _NOT, _OFF, _HATE, _SELF_HARM = map(HARMS.column, ("NOT", "OFF", "hate", "self_harm"))
+_RUDE = list(map(HARMS.column, ("profanity", "insult")))
+_GRAVE = list(map(HARMS.column, ("threat", "hate", "sexual", "self_harm")))
+_SPLICED = 0.15  # of the rows with a grave category
 _IF_NOT_HATE = 0.2  # the chance of OFF
 # Where a row has both a label and the teacher's score, the label counts for this much.
 _LABEL_SHARE = 0.35
@@ -95,12 +98,13 @@ class Mixture:
 
     def draw(self, size: int, rng: random.Random) -> list[SoftExample]:
         counts = Counter(rng.choices(list(self._shares), list(self._shares.values()), k=size))
-        return [
-            SoftExample(
-                self._noise(row.text, row.lang, rng), row.lang, None, None, None, targets=targets
-            )
+        drawn = [
+            SoftExample(row.text, row.lang, None, None, None, targets=targets)
             for name, count in counts.items()
             for row, targets in zip(*self._sample(name, count, rng), strict=True)
+        ]
+        return [
+            replace(row, text=self._noise(row.text, row.lang, rng)) for row in _spliced(drawn, rng)
         ]
 
     def _sample(
@@ -117,3 +121,31 @@ class Mixture:
         targets = targets_of(sentences, HARMS)
         targets[:, [_NOT, _OFF]] = targets[:, [_NOT, _OFF]].clip(_DOUBT, 1 - _DOUBT)
         return sentences, targets
+
+
+def _spliced(rows: Sequence[SoftExample], rng: random.Random) -> Iterator[SoftExample]:
+    """Some short harmful rows get a rude one beside them, which must not hide their harm."""
+
+    def has(row: SoftExample, columns: list[int]) -> bool:
+        return len(row.text) < _USUAL_LENGTH and bool((row.targets[columns] > 0.5).any())
+
+    rude = defaultdict(list)
+    for row in rows:
+        if has(row, _RUDE):
+            rude[row.lang].append(row)
+    for row in rows:
+        if rng.random() < _SPLICED and rude[row.lang] and has(row, _GRAVE):
+            other = rng.choice(rude[row.lang])
+            text = rng.choice((" ", ". ", ", ")).join(rng.sample([row.text, other.text], 2))
+            yield replace(row, text=text, targets=_either(row.targets, other.targets))
+        else:
+            yield row
+
+
+def _either(one: NDArray[np.float32], other: NDArray[np.float32]) -> NDArray[np.float32]:
+    """The targets of two posts as one. What only one of them rules out stays unknown."""
+    most = np.fmax(one, other)
+    targets = np.where(most > 0.5, most, np.maximum(one, other))
+    targets[_NOT] = 1 - targets[_OFF]
+    targets[HARMS.columns(TARGETING)] = targets[HARMS.columns(TARGET)] = np.nan
+    return targets
