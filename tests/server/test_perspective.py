@@ -96,6 +96,12 @@ def test_spans_are_sentences_in_utf16_units(analyze, type, text):
     assert scores["summaryScore"]["value"] == 0.8
 
 
+def test_a_comment_counts_as_one_post_however_many_sentences(server, analyze):
+    before = server.metric("tactful_posts_total")
+    analyze("One. Two. Three.", spanAnnotations=True)
+    assert server.metric("tactful_posts_total") == before + 1
+
+
 def test_scores_below_a_threshold_are_left_out(analyze):
     attributes = {name: {"scoreThreshold": 0.8} for name in ("INSULT", "THREAT")}
     found = analyze("Hello. insult=0.8", attributes, spanAnnotations=True)["attributeScores"]
@@ -114,6 +120,7 @@ def test_scores_below_a_threshold_are_left_out(analyze):
         ("hi", {"attributes": ["FLIRTATION"]}, "INVALID_REQUEST"),
         ("hi", {"attributes": ["TOXICTY"], "dropUnsupportedAttributes": True}, "INVALID_REQUEST"),
         ("hi", {"attributes": {"TOXICITY": {"scoreType": "RAW"}}}, "INVALID_REQUEST"),
+        ("hi", {"attributes": {"TOXICITY": {"scoreThreshold": float("nan")}}}, "INVALID_REQUEST"),
     ],
     ids=lambda value: str(value)[:24],
 )

@@ -51,8 +51,8 @@ class Endpoints:
                 raise
             except Exception:
                 log.exception("could not answer a request to %s", api.path)
-                error = RequestError("internal", "The server failed. Its log has why.")
-                response = error_response(api, error)
+                failure = RequestError("internal", "The server failed. Its log has why.")
+                response = error_response(api, failure)
             if self.model:
                 self.model.metrics.note_answer(api.name, response.status)
             if self.is_stopping:

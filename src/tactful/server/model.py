@@ -43,14 +43,17 @@ class ServedModel:
         self.model_id, self.languages = moderator.model_id, moderator.languages
         self.categories: Collection[str] = frozenset(moderator.categories)
 
-    async def moderate(self, posts: Sequence[Post], *, spans: bool = False) -> list[Verdict]:
+    async def moderate(
+        self, posts: Sequence[Post], *, spans: bool = False, counted: bool = True
+    ) -> list[Verdict]:
         try:
             verdicts = await self._batcher.moderate(posts, spans)
         except Overloaded:
             raise RequestError("overloaded", "Too many posts are waiting for the model.") from None
         except TactfulError:  # The batcher has logged it.
             raise RequestError("internal", "The model failed. The server's log has why.") from None
-        self.metrics.note_verdicts(verdicts)
+        if counted:
+            self.metrics.note_verdicts(verdicts)
         return verdicts
 
     def describe(self) -> ModelDescription:

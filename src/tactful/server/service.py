@@ -104,7 +104,9 @@ class Server:
             batch_size=settings.batch_size,
             most_waiting=settings.queue_characters,
         )
-        gc.freeze()  # A full collection would stop every request to walk the model's tables.
+        # A collection stops every request, and they leave few cycles to find.
+        gc.freeze()
+        gc.set_threshold(20_000)
         endpoints.model = ServedModel(moderator, batcher, metrics)
         log.info("serving %s at %s", moderator.model_id, self._address.url)
         while not (stalled := self._health.stalled(settings.stall_timeout)):

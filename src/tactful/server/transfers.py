@@ -59,13 +59,14 @@ class Transfers:
             self._release(give_up)
 
     async def _receive(self, stream: StreamReader) -> bytes:
+        body, given_up = bytearray(), False
+
         def give_up() -> None:
             nonlocal given_up
             given_up = True
             if not deadline.expired():
                 deadline.reschedule(0)
 
-        body, given_up = bytearray(), False
         try:
             async with asyncio.timeout(self._seconds) as deadline:
                 while chunk := await stream.readany():

@@ -36,7 +36,10 @@ class Model(Protocol):
     @property
     def categories(self) -> Collection[str]: ...
 
-    async def moderate(self, posts: Sequence[Post], *, spans: bool = False) -> list[Verdict]: ...
+    async def moderate(
+        self, posts: Sequence[Post], *, spans: bool = False, counted: bool = True
+    ) -> list[Verdict]:
+        """Parts of a post that has been judged are not `counted` in the metrics again."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """`POST /v1alpha1/comments:analyze`."""
 
+import re
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -52,7 +53,9 @@ async def _analyze(request: AnalyzeCommentRequest, model: Model) -> AnalyzeComme
 
     scores = scores_of(verdict)
     attributes = _attributes(request, scores or model.categories, verdict.model)
-    foreign = [code for code in declared if code.split("-")[0].lower() not in model.languages]
+    foreign = [
+        code for code in declared if re.split("[-_]", code.lower())[0] not in model.languages
+    ]
     detected = [verdict.language] if verdict.language else []
     response: AnalyzeCommentResponse = {
         "attributeScores": {},
@@ -105,7 +108,9 @@ async def _score_sentences(
     """A sentence that cannot be judged gets no span."""
     parts = sentences(comment, is_html=is_html)
     posts = [Post(html_to_text(p.text) if is_html else p.text, lang=whole.language) for p in parts]
-    verdicts = await model.moderate(posts) if len(parts) > 1 else [whole] * len(parts)
+    verdicts = (
+        await model.moderate(posts, counted=False) if len(parts) > 1 else [whole] * len(parts)
+    )
     scored = zip(parts, map(scores_of, verdicts), strict=True)
     return [(part, scores) for part, scores in scored if scores]
 

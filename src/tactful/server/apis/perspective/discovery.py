@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from tactful.server.apis.perspective.analyze import PERSPECTIVE
+from tactful.server.apis.perspective.messages import AnalyzeCommentRequest, AnalyzeCommentResponse
 
 
 def discovery_document(root_url: str) -> dict[str, Any]:
@@ -48,7 +49,7 @@ def discovery_document(root_url: str) -> dict[str, Any]:
 
 @cache
 def _schemas() -> dict[str, Any]:
-    both = TypeAdapter(PERSPECTIVE.request | PERSPECTIVE.response)  # type: ignore[var-annotated]
+    both: TypeAdapter[Any] = TypeAdapter(AnalyzeCommentRequest | AnalyzeCommentResponse)
     schemas = both.json_schema(ref_template="{model}")["$defs"]
     return {name: {"id": name, **_simplify(schema)} for name, schema in schemas.items()}
 
@@ -57,7 +58,7 @@ def _simplify(schema: dict[str, Any]) -> dict[str, Any]:
     """Discovery's schemas are a small part of JSON Schema, with no unions and no null."""
     if "anyOf" in schema:
         schema = schema | schema["anyOf"][0]
-    simple = {key: schema[key] for key in ("$ref", "type", "enum", "description") if key in schema}
+    simple = {key: schema[key] for key in schema if key in ("$ref", "type", "enum", "description")}
     if "properties" in schema:
         simple["properties"] = {name: _simplify(one) for name, one in schema["properties"].items()}
     if "items" in schema:

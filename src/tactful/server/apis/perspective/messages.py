@@ -39,7 +39,9 @@ class TextEntry(_Message):
 
 class AttributeParameters(_Message):
     score_type: Literal["SCORE_TYPE_UNSPECIFIED", "PROBABILITY"] | None = None
-    score_threshold: float | None = Field(default=None, description="Leave out lower scores.")
+    score_threshold: float | None = Field(
+        default=None, allow_inf_nan=False, description="Leave out lower scores."
+    )
 
 
 class AnalyzeCommentRequest(_Message):
