@@ -82,7 +82,7 @@ class FinetuneSettings(WeakSettings):
     learning_rate: float = Field(
         default_factory=lambda: 5e-5,
         gt=0,
-        description="peak learning rate (default: 5e-05, or for a paper's model the one that it had)",
+        description="peak learning rate (default: 5e-05, or a paper's model's own)",
     )
     class_balance: float = Field(0.5, ge=0, le=1, description=CLASS_BALANCE)
     replay: int = Field(
