@@ -48,8 +48,8 @@ class Rig:
         await asyncio.sleep(0)
         return task
 
-    async def hold(self, text="hold"):
-        task = await self.send(text)
+    async def hold(self, text="hold", **options):
+        task = await self.send(text, **options)
         assert await asyncio.to_thread(self.model.holding.wait, 60)
         return task
 
@@ -135,13 +135,12 @@ async def test_a_failure_reaches_only_its_own_caller_and_quotes_no_post():
 
 
 @scenario
-async def test_spans_go_only_to_those_who_ask():
+async def test_spans_go_only_to_those_who_ask_and_hold_up_nobody_else():
     rig = Rig()
-    await rig.hold()
-    tasks = [await rig.send("a", spans=wanted) for wanted in (True, False, True)]
+    asking = await rig.hold(spans=True)
+    assert (await (await rig.send("plain")))[0].spans != []
     rig.model.go.set()
-    assert [(await task)[0].spans == [] for task in tasks] == [True, False, True]
-    assert rig.model.batches[1:] == [["a", "a"], ["a"]]
+    assert (await asking)[0].spans == []
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a priority for each thread")

@@ -1,8 +1,8 @@
 """Lets concurrent callers share the model's batches.
 
-Posts are sorted into lanes by length. Each lane has its own queue and runs one batch at a time on
-its own thread, so a long post never waits in front of a short one. The last lane's thread also has
-a lower priority, or it would take half of a core that the short posts need.
+Posts are sorted into lanes by length, and by whether spans are wanted. Each lane has its own queue
+and runs one batch at a time on its own thread, so a costly post never waits in front of a cheap
+one. The longest posts also get a lower priority, or they would take half of a busy core.
 """
 
 import asyncio
@@ -28,6 +28,8 @@ log = logging.getLogger(__name__)
 # The most characters of a post in each lane but the last.
 LANE_LIMITS: Final = (500, 5_000)
 _LANE_WAITS: Final = ("the model", "the model, on long posts", "the model, on very long posts")
+# After a batch with this many callers, their next calls are worth a few turns of the event loop.
+_MANY_CALLERS: Final = 4
 
 
 class Overloaded(TactfulError):
@@ -62,7 +64,16 @@ class Batcher:
         self._moderator, self._threads = moderator, threads
         self._metrics, self._health = metrics, health
         self._most_waiting = most_waiting
-        self._lanes = [Lane(wait, batch_size) for wait in _LANE_WAITS]
+        self._lanes = {
+            (number, spans): Lane(
+                f"{wait}, for spans" if spans else wait,
+                batch_size,
+                spans=spans,
+                in_background=number == len(LANE_LIMITS),
+            )
+            for number, wait in enumerate(_LANE_WAITS)
+            for spans in (False, True)
+        }
 
     async def moderate(self, posts: Sequence[Post], spans: bool = False) -> list[Verdict]:
         """A verdict for each post, in order. Cancelling it takes its posts off the queue.
@@ -80,14 +91,14 @@ class Batcher:
         if not posts:
             return [], 0
         if max([len(post.text) for post in posts]) <= LANE_LIMITS[0]:
-            await self._run({self._lanes[0]: (only := Job(posts, spans))})
+            await self._run({self._lanes[0, spans]: (only := Job(posts))})
             return only.verdicts, only.seconds
         numbers = [lane_of(post) for post in posts]
         jobs = {
-            number: Job([p for p, own in zip(posts, numbers, strict=True) if own == number], spans)
+            number: Job([p for p, own in zip(posts, numbers, strict=True) if own == number])
             for number in set(numbers)
         }
-        await self._run({self._lanes[number]: job for number, job in jobs.items()})
+        await self._run({self._lanes[number, spans]: job for number, job in jobs.items()})
         by_lane = {number: iter(job.verdicts) for number, job in jobs.items()}
         verdicts = [next(by_lane[number]) for number in numbers]
         return verdicts, sum(job.seconds for job in jobs.values())
@@ -113,6 +124,8 @@ class Batcher:
         while batch := lane.take():
             self._metrics.stage.observe(time.perf_counter() - batch[0].job.queued_at, "queue")
             await self._answer(lane, batch)
+            if len(batch) >= _MANY_CALLERS:
+                await _let_callers_in(lane)
 
     async def _answer(self, lane: Lane, batch: list[Slice]) -> None:
         try:
@@ -136,11 +149,11 @@ class Batcher:
             stages[stage] += seconds
             self._health.progress(lane.wait)
 
-        call = partial(self._moderator.moderate, posts, on_stage=on_stage, spans=batch[0].job.spans)
+        call = partial(self._moderator.moderate, posts, on_stage=on_stage, spans=lane.spans)
         started = time.perf_counter()
         with self._health.waiting_for(lane.wait):
             try:
-                verdicts = await self._threads.run(call, in_background=lane is self._lanes[-1])
+                verdicts = await self._threads.run(call, in_background=lane.in_background)
             except Exception as error:
                 log.exception("the model failed on a batch of %d posts", len(posts))
                 raise ModelError(f"the model failed: {describe(error)}") from None
@@ -152,3 +165,16 @@ class Batcher:
             piece.job.seconds += seconds * piece.cost / cost
         self._metrics.count_batch(len(posts), stages)
         return verdicts
+
+
+async def _let_callers_in(lane: Lane) -> None:
+    """Let the loop send a batch's answers and read the requests that are already there.
+
+    It needs the interpreter for that in any case, and they join the next batch. Nothing sleeps.
+    """
+    for _ in range(8):
+        before = lane.waiting
+        for _ in range(4):  # A request takes three turns of the loop from its socket to the queue.
+            await asyncio.sleep(0)
+        if lane.waiting == before:
+            return

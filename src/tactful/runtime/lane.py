@@ -23,8 +23,7 @@ _COST_PER_POST: Final = 256
 class Job:
     """The posts of one call in one lane. They may go to the model in several slices."""
 
-    def __init__(self, posts: Sequence[Post], spans: bool) -> None:
-        self.spans = spans
+    def __init__(self, posts: Sequence[Post]) -> None:
         self.queued_at = time.perf_counter()
         self.verdicts: list[Verdict] = []
         self.seconds = 0.0
@@ -63,8 +62,9 @@ class Slice(NamedTuple):
 class Lane:
     """`wait` names it in health reports, and `waiting` is the cost of its queue."""
 
-    def __init__(self, wait: str, batch_size: int) -> None:
+    def __init__(self, wait: str, batch_size: int, *, spans: bool, in_background: bool) -> None:
         self.wait, self.waiting = wait, 0
+        self.spans, self.in_background = spans, in_background
         self.limit = BatchLimit(batch_size, seconds=_BATCH_SECONDS, bytes_per_record=_COST_PER_POST)
         self.task: asyncio.Task[None] | None = None
         self._jobs: OrderedDict[Job, None] = OrderedDict()
@@ -83,8 +83,6 @@ class Lane:
         batch: list[Slice] = []
         posts_left, cost_left = self.limit.records, self.limit.bytes
         for job in self._jobs:
-            if batch and job.spans != batch[0].job.spans:
-                continue
             piece = job.take(posts_left, cost_left, at_least=0 if batch else 1)
             if not piece.posts:
                 break

@@ -19,7 +19,7 @@ class ModelThreads:
 
     def __init__(self) -> None:
         self._executor = ThreadPoolExecutor(thread_name_prefix="model")
-        self._background = ThreadPoolExecutor(1, "background", _give_way)
+        self._background = ThreadPoolExecutor(None, "background", _give_way)
         self._running: set[Future[Any]] = set()
 
     @property
