@@ -13,7 +13,8 @@ class LanguageRules:
     # Spellings that writers use interchangeably. Posts mix languages, so these are folded in all.
     variants: Mapping[str, str] = field(default_factory=dict)
     # Languages so like this one that the detector needs a column for each to tell them apart.
-    neighbours: tuple[str, ...] = ()
+    # Each has the evidence, in nats, that it needs beyond this language's: more if it is closer.
+    neighbours: Mapping[str, float] = field(default_factory=dict)
 
     # How people respell the language. Training and the robustness test imitate it.
     vowels: str = "aeiouy"

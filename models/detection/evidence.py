@@ -1,4 +1,4 @@
-"""Sums what the words of each post say: for which language, and how strongly for an unserved one."""
+"""Sums what the words of each post say about its language."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tactful.models.detection.spec import IN_LATIN, DetectionSpec
+from tactful.models.detection.spec import DetectionSpec
 from tactful.models.detection.table import STEPS_PER_NAT, LanguageTable
 from tactful.models.detection.words import Words
 
@@ -32,31 +32,34 @@ class Weigher:
         self._table, self._spec = table, spec
         self._served = np.flatnonzero(served)
         self._unserved = np.flatnonzero(np.logical_not(served))
-        in_latin = np.array([column.endswith(IN_LATIN) for column in spec.columns])
-        self._costs = in_latin[:, None] * _steps(spec.latin_spelling_cost)
+        self._costs = np.array([[_steps(spec.column_costs.get(name, 0))] for name in spec.columns])
 
     def weigh(self, words: Words, hinted: NDArray[np.bool_]) -> Evidence:
         """`hinted` has a row for each column and says which posts declare its language."""
-        scores = self._word_scores(words)
-        posts = np.arange(hinted.shape[1])
-        start = hinted * _steps(self._spec.hint_weight) - self._costs
-        totals = start + _per_post(np.add, scores, words)
+        spec, scores = self._spec, self._word_scores(words)
+        priors = hinted * _steps(spec.hint_weight) - self._costs
+        totals = priors + _per_post(np.add, scores, words)
         served = self._served[totals[self._served].argmax(axis=0)]
         unserved = self._unserved[totals[self._unserved].argmax(axis=0)]
 
-        each = np.arange(scores.shape[1])
+        in_own = scores[served[words.owners], np.arange(len(words.owners))]
+        in_own[words.respelt] = 0  # They look foreign in every language.
         in_any_served = scores[self._served].max(axis=0)
-        as_borrowed = in_any_served - _steps(self._spec.borrowing_cost)
-        as_served = np.maximum(scores[served[words.owners], each], as_borrowed)
-        served_total = start[served, posts] + _per_post(np.add, as_served, words)
         in_any_unserved = scores[self._unserved].max(axis=0)
-        return Evidence(
-            served,
-            unserved,
-            post_margin=(totals[unserved, posts] - served_total) / STEPS_PER_NAT,
-            run_margin=_best_run(in_any_unserved - as_served, words) / STEPS_PER_NAT,
-            served_run_margin=_best_run(in_any_served - in_any_unserved, words) / STEPS_PER_NAT,
+
+        def as_served(borrowing_cost: float) -> NDArray[np.int16]:
+            best: NDArray[np.int16] = np.maximum(in_own, in_any_served - _steps(borrowing_cost))
+            return best
+
+        posts = np.arange(len(words.counts))
+        each_word = as_served(spec.borrowing_cost) - _steps(spec.word_cost)
+        served_total = priors[served, posts] + _per_post(np.add, each_word, words)
+        margins = (
+            totals[unserved, posts] - served_total,
+            _best_run(in_any_unserved - as_served(spec.run_borrowing_cost), words),
+            _best_run(in_any_served - in_any_unserved, words),
         )
+        return Evidence(served, unserved, *(margin / STEPS_PER_NAT for margin in margins))
 
     def _word_scores(self, words: Words) -> NDArray[np.int16]:
         scores = self._table.log_likelihoods(words.features)

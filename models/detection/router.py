@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tactful.models.detection.evidence import Weigher
+from tactful.models.detection.evidence import Evidence, Weigher
 from tactful.models.detection.scripts import is_partly_unreadable
 from tactful.models.detection.second_opinion import ask_cld2
 from tactful.models.detection.spec import IN_LATIN, OTHER, DetectionSpec
@@ -53,13 +53,14 @@ class Router:
             language = hint if (hint := declared[at]) and hint in self._served else self._default
             routes[at] = Route(language, language, True)
 
-        foreign = has_words & (evidence.post_margin > spec.doubtful_post)
+        foreign = self._foreign(texts, words, evidence)
         unreadable = self._unreadable(texts, words)
         doubtful = foreign | unreadable | (evidence.run_margin > spec.doubtful_run)
-        mainly_foreign = (evidence.post_margin > spec.foreign_post) | (unreadable & ~has_words)
+        mainly_foreign = evidence.post_margin > spec.foreign_margin
         unscored = mainly_foreign & (evidence.served_run_margin < spec.served_run)
+        unscored |= unreadable & ~has_words
         for at in np.flatnonzero(doubtful).tolist():
-            likeliest = self._languages[evidence.unserved[at]] if foreign[at] else OTHER
+            likeliest = self._languages[evidence.unserved[at]] if mainly_foreign[at] else OTHER
             scored_as = None if unscored[at] else routes[at].scored_as
             routes[at] = Route(self._name(texts[at], likeliest), scored_as, False)
 
@@ -78,6 +79,16 @@ class Router:
         hinted: NDArray[np.bool_] = np.array(self._languages)[:, None] == np.array(columns)
         return hinted
 
+    def _foreign(self, texts: Sequence[str], words: Words, evidence: Evidence) -> NDArray[np.bool_]:
+        foreign = (evidence.post_margin > self._spec.doubtful_margin) & (words.counts > 0)
+        close = (evidence.post_margin > self._spec.second_opinion_margin) & (words.counts > 1)
+        # Where the rival has a column of its own, the table knows better than CLD2.
+        close &= np.array(self._languages)[evidence.unserved] == OTHER
+        for at in np.flatnonzero(close & ~foreign).tolist():
+            named, sure = ask_cld2(texts[at])
+            foreign[at] = sure and named not in self._served
+        return foreign
+
     def _unreadable(self, texts: Sequence[str], words: Words) -> NDArray[np.bool_]:
         unreadable = np.zeros(len(texts), np.bool_)
         for at in {*words.unreadable, *(at for at, text in enumerate(texts) if "??" in text)}:
@@ -87,10 +98,10 @@ class Router:
 
     def _name(self, text: str, likeliest: str) -> str | None:
         """The unserved language of a doubtful post, if either detector can tell."""
-        if likeliest != OTHER:
-            return likeliest
-        named, _ = ask_cld2(text)
-        return None if named in self._served else named
+        named, sure = ask_cld2(text)
+        if sure and named not in self._served:
+            return named
+        return None if likeliest == OTHER else likeliest
 
     def _reconsider(self, route: Route, text: str, hint: str | None) -> Route:
         """Only CLD2, or a hint, can find a served language that the table has no column for."""

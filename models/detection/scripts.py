@@ -12,6 +12,7 @@ LOST_LETTER: Final = "\ufffd"
 # What a wrong encoding leaves of words. One run of marks after a word is only punctuation.
 _LOST_WORDS = re.compile(r"(?<![\w?!])\?{2,}+(?:[ ,.!]++\?++)+|^\?{4,}+(?=\W*+$)")
 _JAPANESE = {"HIRAGANA": "CJK", "KATAKANA": "CJK", "IDEOGRAPHIC": "CJK"}
+_LONGEST_FACE = 5
 _WORD_EDGES = ' .,!?:"«»“”。、'
 
 
@@ -22,27 +23,33 @@ def script_of(letter: str) -> str:
 
 
 def is_partly_unreadable(text: str, unknown: list[tuple[int, int]], spec: DetectionSpec) -> bool:
-    """Whether enough is unreadable to hide abuse. `unknown` are the words with unknown letters."""
+    """Whether enough is unreadable to hide abuse. `unknown` are the runs of unknown letters."""
     words = list(_real_words(text, unknown))
     lost = sum(run.count("?") for run in _LOST_WORDS.findall(text))
-    unreadable = lost + sum(map(len, words))
+    if not (words or lost):
+        return False
     letters = lost + text.count(LOST_LETTER) + sum(map(str.isalpha, text))
-    if unreadable > spec.unreadable_share * letters:
-        return True
-    not_names = [word for word in words if not word.istitle()]
-    in_small_letters = sum(len(word) for word in not_names if word.islower())
+    in_names = sum(len(word) for word in words if word.istitle())
+    in_small_letters = sum(len(word) for word in words if word.islower())
+    unreadable = lost + sum(map(len, words)) - in_names
     return (
-        lost + sum(map(len, not_names)) >= spec.unreadable_letters
+        unreadable >= min(spec.unreadable_letters, spec.unreadable_share * letters)
         or in_small_letters >= spec.unreadable_small_letters
+        or in_names > spec.unreadable_name_share * letters
     )
 
 
 def _real_words(text: str, spans: list[tuple[int, int]]) -> Iterator[str]:
-    """Leaves out faces such as (ノಠ益ಠ)ノ, whose letters mix scripts or sit alone among symbols."""
+    """Leaves out one odd letter in a word that can be read, and faces such as (ノಠ益ಠ)ノ."""
     for start, end in spans:
         word = text[start:end]
-        scripts = {script_of(letter) for letter in set(word) if letter.isalpha()}
-        stands_apart = text[start - 1 : start] in _WORD_EDGES and text[end : end + 1] in _WORD_EDGES
-        is_face = (len(word) <= 2 or (len(word) <= 5 and len(scripts) > 1)) and not stands_apart
-        if not is_face:
-            yield word
+        touching = (text[start - 1 : start] + text[end : end + 1]).strip(_WORD_EDGES)
+        if touching and (len(word) == 1 or (not touching.isalnum() and _could_be_face(word))):
+            continue
+        yield word
+
+
+def _could_be_face(word: str) -> bool:
+    if len(word) > _LONGEST_FACE:
+        return False
+    return len(word) == 2 or len({script_of(letter) for letter in word if letter.isalpha()}) > 1

@@ -22,20 +22,24 @@ class DetectionSpec(BaseModel):
     word_limit: float = 10
     # The share of its evidence that a Capitalised word keeps, since it may be a name.
     name_weight: float = 0.5
-    # What it costs to read a word as borrowed from another served language.
-    borrowing_cost: float = 4
-    # What it costs to read a post as written in Latin letters instead of its own.
-    latin_spelling_cost: float = 2
+    # What counts against a column before any word is read.
+    column_costs: dict[str, float] = {}
     # What a declared language is worth: it settles a word, but not a sentence.
     hint_weight: float = 3
 
-    # A post is doubtful if an unserved language explains it better by this much,
-    doubtful_post: float = 0
-    # or a run of its words by this much.
-    doubtful_run: float = 15
-    # It is not scored at all if it is this foreign,
-    foreign_post: float = 10
-    # unless a run of its words is this much likelier in a served language.
+    # A post's margin is how much better an unserved language explains it than its served one.
+    # Each word adds to it, so a string of words that say nothing does not pass.
+    word_cost: float = 0.7
+    # A word may be read as borrowed from another served language, at a cost.
+    borrowing_cost: float = 5
+    # A post is doubtful above the first margin, or above the second if CLD2 is sure that it is.
+    doubtful_margin: float = 2
+    second_opinion_margin: float = -2
+    # It is also doubtful if a run of its words has this margin, with borrowing at this cost.
+    doubtful_run: float = 10
+    run_borrowing_cost: float = 2
+    # It is not scored at all above this margin, unless some run is this much likelier to be served.
+    foreign_margin: float = 10
     served_run: float = 4
 
     # A post is doubtful if this many of its letters, or this share, are in an unknown script
@@ -43,3 +47,5 @@ class DetectionSpec(BaseModel):
     unreadable_letters: int = 5
     unreadable_small_letters: int = 3
     unreadable_share: float = 0.2
+    # Capitalised words in such a script pass as names, up to this share.
+    unreadable_name_share: float = 0.5

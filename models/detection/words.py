@@ -11,7 +11,7 @@ from tactful.normalizers.links import LINK
 
 # An alphabet gives each character one byte: these, or else the rank of its small letter.
 SEPARATOR: Final = 0
-DIGITS: Final = "0123456789"  # 1 to 10
+STAND_INS: Final = "0123456789*"  # from 1: what people type in place of a letter
 RARE_LETTER: Final = 254
 UNREADABLE: Final = 255  # a letter of a script that no column is written in
 
@@ -35,11 +35,13 @@ class Words:
     features: NDArray[np.uint64]
     # Capitalised, and not the first of its text.
     may_be_names: NDArray[np.bool_]
+    # With a digit or an asterisk: codes, leetspeak and masked words.
+    respelt: NDArray[np.bool_]
     # Each word's text, each text's number of words, and the first word of those that have one.
     owners: NDArray[np.intp]
     counts: NDArray[np.intp]
     firsts: NDArray[np.intp]
-    # The rest, which have unreadable letters: for each text with some, their starts and ends.
+    # For each text that has runs of unreadable letters, their starts and ends.
     unreadable: dict[int, list[tuple[int, int]]]
 
     @classmethod
@@ -48,9 +50,7 @@ class Words:
         joined = f"{margin}{' '.join(texts)}{margin}"
         characters = np.frombuffer(joined.encode("utf-32-le"), np.uint32)
         letters = alphabet.take(characters, mode="clip")
-        in_word = letters != SEPARATOR
-        edges = np.flatnonzero(in_word[1:] != in_word[:-1]) + 1
-        starts, ends = edges[::2], edges[1::2]
+        starts, ends = _runs(letters != SEPARATOR)
         offsets = np.array([_WIDTH, *(len(text) + 1 for text in texts)]).cumsum()
         owners = np.arange(len(texts)).repeat(np.diff(starts.searchsorted(offsets)))
 
@@ -61,13 +61,11 @@ class Words:
 
         is_link = heads == int.from_bytes(alphabet[list(LINK.encode())].tobytes(), "little")
         is_mention = characters[starts - 1] == ord("@")
-        is_number = rarest <= len(DIGITS)
+        is_number = rarest <= len(STAND_INS)
         is_unreadable = rarest == UNREADABLE
-        spans = np.array([starts, ends])[:, is_unreadable] - offsets[owners[is_unreadable]]
-        unreadable: dict[int, list[tuple[int, int]]] = {}
-        for owner, start, end in zip(owners[is_unreadable].tolist(), *spans.tolist(), strict=True):
-            unreadable.setdefault(owner, []).append((start, end))
 
+        # Taking 1 away wraps the separators round to the top.
+        respelt = np.minimum.reduceat(letters - 1, starts) < len(STAND_INS)
         kept = np.flatnonzero(~(is_link | is_mention | is_number | is_unreadable))
         starts, owners = starts[kept], owners[kept]
         counts = np.bincount(owners, minlength=len(texts))
@@ -75,7 +73,24 @@ class Words:
         may_be_names = _is_capital(characters[starts]) & ~_is_capital(characters[starts + 1])
         may_be_names[firsts] = False
         features = _features(heads[kept], tails[kept], rarest[kept])
-        return cls(features, may_be_names, owners, counts, firsts, unreadable)
+        unreadable = _by_text(*_runs(letters == UNREADABLE), offsets) if is_unreadable.any() else {}
+        return cls(features, may_be_names, respelt[kept], owners, counts, firsts, unreadable)
+
+
+def _runs(inside: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    edges = np.flatnonzero(inside[1:] != inside[:-1]) + 1
+    return edges[::2], edges[1::2]
+
+
+def _by_text(
+    starts: NDArray[np.intp], ends: NDArray[np.intp], offsets: NDArray[np.intp]
+) -> dict[int, list[tuple[int, int]]]:
+    owners = offsets.searchsorted(starts, "right") - 1
+    spans: dict[int, list[tuple[int, int]]] = {}
+    for owner, start, end in np.array([owners, starts, ends]).T.tolist():
+        offset = int(offsets[owner])
+        spans.setdefault(owner, []).append((start - offset, end - offset))
+    return spans
 
 
 def _is_capital(characters: NDArray[np.uint32]) -> NDArray[np.bool_]:

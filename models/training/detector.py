@@ -20,18 +20,21 @@ from tactful.models.detection.second_opinion import ask_cld2
 from tactful.models.detection.spec import IN_LATIN, OTHER, TABLE_FILE, DetectionSpec
 from tactful.models.detection.table import STEPS_PER_NAT, LanguageTable, slots_and_checks
 from tactful.normalizers.cleaning import clean
-from tactful.normalizers.lang import RULES
+from tactful.normalizers.lang import RULES, rules_for
 from tactful.normalizers.rules import LanguageRules, replace_letters
 
 _TABLE_BYTES = 2_750_000
 _MOST_TEXTS = 40_000
+_SHORT, _SHORT_REPEATS = 30, 3
 # Every later code point is read as this one, a Chinese character.
 _LAST_CODE_POINT = 0x20000
 _PLAIN_KEYBOARD_SHARE = 0.1
 _LATIN_SPELLING_SHARE = 0.3
 _WRONG_ENCODING_TEXTS = 60
 # Each column counts as this many words, unless that would count a word too many times.
-_WORDS_PER_COLUMN, _MOST_REPEATS = 300_000, 8
+_WORDS_PER_COLUMN, _MOST_REPEATS = 300_000, 4
+# A language is seldom written in Latin letters if it has its own.
+_IN_LATIN_COST = 3.0
 _PENALTY, _STEPS, _RATE = 2.0, 60, 0.25
 
 
@@ -54,17 +57,19 @@ def fit_detector(texts: Mapping[str, Sequence[str]], folder: Path, seed: int = 0
     weights = _fit(table.rows(features), weighted.astype(np.float32), len(blank))
     steps = np.rint(weights * STEPS_PER_NAT).clip(-127, 127).astype(np.int8)
     replace(table, weights=steps).save(folder / TABLE_FILE)
-    return DetectionSpec(columns=tuple(columns))
+    costs = {name: _IN_LATIN_COST for name in columns if name.endswith(IN_LATIN)}
+    costs |= {code: cost for code, cost in _neighbours(texts).items() if code in columns}
+    return DetectionSpec(columns=tuple(columns), column_costs=costs)
 
 
 def _texts_by_column(
     texts: Mapping[str, Sequence[str]], rng: random.Random
 ) -> dict[str, list[str]]:
     served = [language for language in texts if language in RULES]
-    neighbours = {code for language in served for code in RULES[language].neighbours}
+    neighbours = _neighbours(served)
     columns: dict[str, list[str]] = defaultdict(list)
     for language in served:
-        sample = rng.sample(list(texts[language]), min(len(texts[language]), _MOST_TEXTS))
+        sample = _sample(texts[language], rng)
         for name, text in _spellings(language, list(map(clean, sample)), rng):
             columns[name].append(text)
         columns[OTHER] += map(_in_wrong_encoding, sample[:_WRONG_ENCODING_TEXTS])
@@ -73,13 +78,24 @@ def _texts_by_column(
         (files("tactful.models.datasets") / "everyday.toml").read_text("utf-8")
     )
     others = [(code, clean(text)) for code in texts if code not in RULES for text in texts[code]]
-    # Twice, since a word that was seen once gets no row.
-    for language, text in [*others, *everyday.items(), *everyday.items()]:
+    others = [(code, text) for code, text in others if ask_cld2(text)[0] not in served]
+    for language, text in others + list(everyday.items()) * _SHORT_REPEATS:
         if language in served:
             columns[language + IN_LATIN].append(text)
         else:
             columns[language if language in neighbours else OTHER].append(text)
     return dict(sorted(columns.items()))
+
+
+def _neighbours(languages: Iterable[str]) -> dict[str, float]:
+    return {code: cost for one in languages for code, cost in rules_for(one).neighbours.items()}
+
+
+def _sample(texts: Sequence[str], rng: random.Random) -> list[str]:
+    """Short posts count several times, since their few words must decide alone."""
+    short = [text for text in texts if len(text) <= _SHORT]
+    sample = rng.sample(texts, min(len(texts), _MOST_TEXTS))
+    return sample + rng.sample(short, min(len(short), _MOST_TEXTS // 4)) * _SHORT_REPEATS
 
 
 def _spellings(language: str, texts: list[str], rng: random.Random) -> Iterable[tuple[str, str]]:
@@ -128,8 +144,7 @@ def _alphabet(columns: Iterable[list[str]], scripts: set[str]) -> NDArray[np.uin
             shares[character] += count / len(sample)
     common = sorted(shares, key=shares.__getitem__, reverse=True)
     readable = [one for one in common if _is_letter(one) and script_of(one) in scripts]
-    # An asterisk is part of a masked word.
-    ranked = [*words.DIGITS, "*", *readable][: words.RARE_LETTER - 1]
+    ranked = [*words.STAND_INS, *readable][: words.RARE_LETTER - 1]
     ranks = {letter: rank for rank, letter in enumerate(ranked, 1)}
     for code in range(len(alphabet)):
         small = chr(code).lower()[0]

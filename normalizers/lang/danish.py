@@ -3,7 +3,7 @@
 from tactful.normalizers.rules import LanguageRules
 
 RULES = LanguageRules(
-    neighbours=("nb", "sv"),
+    neighbours={"nb": 4, "sv": 1},
     vowels="aeiouyæøå",
     plain_keyboard={"æ": "ae", "ø": "oe", "å": "aa"},
     paper_drops_single_letters=True,
