@@ -9,7 +9,8 @@ _HASHTAG = re.compile(r"#(?<![\w#*&@]#)(\w+)")
 _ENTITIES = {"&lt;": "<", "&gt;": ">", "&quot;": '"', "&amp;": "&"}
 # A flag is a pair of regional indicators. Joiners are gone by now, so other emoji are single.
 _REGION = "[\U0001f1e6-\U0001f1ff]"
-EMOJI = re.compile(f"[©®\u2190-\u2bff\U0001f000-\U0001faff](?:(?<={_REGION}){_REGION})?")
+EMOJI_RANGES = "©®\u2190-\u2bff\U0001f000-\U0001faff"
+EMOJI = re.compile(f"([{EMOJI_RANGES}](?:(?<={_REGION}){_REGION})?)")
 _PLACEHOLDER = re.compile(r"(?<!\S)(?:url(?!\S)|@\w*)")
 
 

@@ -4,11 +4,13 @@ import re
 from collections.abc import Callable
 from functools import partial
 from itertools import groupby
+from operator import eq
 from typing import Final, Literal
 
 from tactful.normalizers import markup
 from tactful.normalizers.lang import RULES, rules_for
 from tactful.normalizers.rules import LanguageRules, letter_table, replace_letters
+from tactful.normalizers.spelling import read_leetspeak, shorten_runs
 
 Profile = Literal["social", "cased", "paper"]
 Normalizer = Callable[[str], str]
@@ -19,7 +21,8 @@ VERSION: Final = 3
 _LOST_LETTER = "\ufffd"
 _FOLDS = {old: new for rules in RULES.values() for old, new in rules.variants.items()}
 _FOLDS |= letter_table("’‘“”«»–—", '\'\'""""--') | {_LOST_LETTER: ""}
-_RUN = re.compile(r"(\D)\1\1+")
+_FOLDED_OR_EMOJI = re.compile(f"[{''.join(_FOLDS)}{markup.EMOJI_RANGES}]")
+_RUN = re.compile(r"(.)\1\1+")
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
 _MENTION = re.compile(r"(?<!\S)@\w*")
 
@@ -34,19 +37,29 @@ def _social(rules: LanguageRules, text: str) -> str:
     """For a network with a lower-case vocabulary that has emoji."""
     text = rules.lower(text)
     if not text.isascii():
-        text = replace_letters(markup.EMOJI.sub(r" \g<0> ", text), _FOLDS)
-    return _finish(text)
+        text = _fold_and_part_emoji(text)
+    return _finish(shorten_runs(read_leetspeak(text, rules.leetspeak), read_stretched=True))
+
+
+def _fold_and_part_emoji(text: str) -> str:
+    has_emoji = False
+    for character in set(_FOLDED_OR_EMOJI.findall(text)):
+        if character in _FOLDS:
+            text = text.replace(character, _FOLDS[character])
+        else:
+            has_emoji = True
+    return " ".join(markup.EMOJI.split(text)) if has_emoji else text
 
 
 def _cased(text: str) -> str:
     """For a pretrained encoder that reads capitals and accents, but few emoji."""
-    return _finish(markup.name_emoji(text.replace(_LOST_LETTER, "")))
+    return _finish(shorten_runs(markup.name_emoji(text.replace(_LOST_LETTER, ""))))
 
 
 def _finish(text: str) -> str:
     if "@" in text:  # A word after an @ gets the tokens that it has anywhere else.
         text = f" {text}".replace(" @", " @ ")
-    return _join_without_repeats(_RUN.sub(r"\1\1", text).split())
+    return _join_without_repeats(text.split())
 
 
 def _paper(rules: LanguageRules, text: str) -> str:
@@ -63,4 +76,6 @@ def _paper(rules: LanguageRules, text: str) -> str:
 
 
 def _join_without_repeats(words: list[str]) -> str:
-    return " ".join([word for word, _ in groupby(words)])
+    if any(map(eq, words, words[1:])):
+        words = [word for word, _ in groupby(words)]
+    return " ".join(words)

@@ -15,6 +15,8 @@ class LanguageRules:
     # Languages so like this one that the detector needs a column for each to tell them apart.
     # Each has the evidence, in nats, that it needs beyond this language's: more if it is closer.
     neighbours: Mapping[str, float] = field(default_factory=dict)
+    # The letters that digits are typed for.
+    leetspeak: Mapping[str, str] = field(default_factory=lambda: letter_table("013457", "oieast"))
 
     # How people respell the language. Training and the robustness test imitate it.
     vowels: str = "aeiouy"

@@ -80,13 +80,14 @@ class Router:
         return hinted
 
     def _foreign(self, texts: Sequence[str], words: Words, evidence: Evidence) -> NDArray[np.bool_]:
-        foreign = (evidence.post_margin > self._spec.doubtful_margin) & (words.counts > 0)
-        close = (evidence.post_margin > self._spec.second_opinion_margin) & (words.counts > 1)
-        # Where the rival has a column of its own, the table knows better than CLD2.
-        close &= np.array(self._languages)[evidence.unserved] == OTHER
-        for at in np.flatnonzero(close & ~foreign).tolist():
-            named, sure = ask_cld2(texts[at])
-            foreign[at] = sure and named not in self._served
+        excess = evidence.post_margin - self._spec.doubtful_margin
+        foreign = (excess > 0) & (words.counts > 0)
+        close = (abs(excess) < self._spec.second_opinion_within) & (words.counts > 1)
+        for at in np.flatnonzero(close).tolist():
+            # Where the rival has a column of its own, the table knows better than CLD2.
+            if self._languages[evidence.unserved[at]] == OTHER:
+                named, sure = ask_cld2(texts[at])
+                foreign[at] = named not in self._served if sure else foreign[at]
         return foreign
 
     def _unreadable(self, texts: Sequence[str], words: Words) -> NDArray[np.bool_]:

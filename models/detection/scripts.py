@@ -32,8 +32,10 @@ def is_partly_unreadable(text: str, unknown: list[tuple[int, int]], spec: Detect
     in_names = sum(len(word) for word in words if word.istitle())
     in_small_letters = sum(len(word) for word in words if word.islower())
     unreadable = lost + sum(map(len, words)) - in_names
+    # One letter among readable words is a symbol, as π and ツ are.
+    enough = min(spec.unreadable_letters, max(spec.unreadable_share * letters, 2), letters)
     return (
-        unreadable >= min(spec.unreadable_letters, spec.unreadable_share * letters)
+        unreadable >= enough
         or in_small_letters >= spec.unreadable_small_letters
         or in_names > spec.unreadable_name_share * letters
     )

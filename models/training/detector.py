@@ -19,9 +19,10 @@ from tactful.models.detection.scripts import LOST_LETTER, script_of
 from tactful.models.detection.second_opinion import ask_cld2
 from tactful.models.detection.spec import IN_LATIN, OTHER, TABLE_FILE, DetectionSpec
 from tactful.models.detection.table import STEPS_PER_NAT, LanguageTable, slots_and_checks
+from tactful.models.training.respelling import in_latin_letters
 from tactful.normalizers.cleaning import clean
 from tactful.normalizers.lang import RULES, rules_for
-from tactful.normalizers.rules import LanguageRules, replace_letters
+from tactful.normalizers.rules import replace_letters
 
 _TABLE_BYTES = 2_750_000
 _MOST_TEXTS = 40_000
@@ -29,6 +30,7 @@ _SHORT, _SHORT_REPEATS = 30, 3
 # Every later code point is read as this one, a Chinese character.
 _LAST_CODE_POINT = 0x20000
 _PLAIN_KEYBOARD_SHARE = 0.1
+_LEETSPEAK_SHARE = 0.03
 _LATIN_SPELLING_SHARE = 0.3
 _WRONG_ENCODING_TEXTS = 60
 # Each column counts as this many words, unless that would count a word too many times.
@@ -114,14 +116,11 @@ def _spellings(language: str, texts: list[str], rng: random.Random) -> Iterable[
         plain = replace_letters(rules.lower(text), rules.plain_keyboard)
         if rng.random() < _PLAIN_KEYBOARD_SHARE:
             yield language, plain
+        if rng.random() < _LEETSPEAK_SHARE:
+            digits = {one: digit for digit, one in rules.leetspeak.items() if rng.random() < 0.5}
+            yield language, replace_letters(text, digits)
         if rules.latin_spellings and rng.random() < _LATIN_SPELLING_SHARE:
-            yield language + IN_LATIN, _in_latin(plain, rules, rng)
-
-
-def _in_latin(text: str, rules: LanguageRules, rng: random.Random) -> str:
-    for letters, spellings in rules.latin_spellings.items():
-        text = text.replace(letters, rng.choice(spellings))
-    return text
+            yield language + IN_LATIN, in_latin_letters(text, language, rng)
 
 
 def _in_wrong_encoding(text: str) -> str:
@@ -185,8 +184,9 @@ def _choose_features(
     Those that were seen once are left out, so that the fit learns what an unknown feature means.
     """
     distinct, which = np.unique(features.ravel(), return_inverse=True)
-    seen, worth = (np.bincount(which, np.tile(each, len(features))) for each in (seen, worth))
-    commonest_first = distinct[seen > 1][np.argsort(-worth[seen > 1], kind="stable")]
+    repeated = np.bincount(which, np.tile(seen, len(features))) > 1
+    total_worth = np.bincount(which, np.tile(worth, len(features)))
+    commonest_first = distinct[repeated][np.argsort(-total_worth[repeated], kind="stable")]
     slots, checks = slots_and_checks(commonest_first, size)
     taken, first = np.unique(slots, return_index=True)
     chosen = np.zeros(size, np.uint8)

@@ -8,6 +8,7 @@ _PERSIAN_KEYBOARD = {"ک": "ك", "ی": "ي", "ڪ": "ك", "ھ": "ه", "ہ": "ه",
 
 RULES = LanguageRules(
     variants=_COMMON | _PERSIAN_KEYBOARD,
+    leetspeak={},  # In Arabizi, digits are letters of their own.
     vowels="اوي",
     paper_letters=_COMMON | {"ؤ": "ء", "ئ": "ء"},
 )

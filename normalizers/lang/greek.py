@@ -13,6 +13,7 @@ _GREEKLISH = spelling_table(
 RULES = LanguageRules(
     # Capitals carry no accents and have one sigma, so both must go for the cases to agree.
     variants=_ACCENTS | {"ς": "σ"},
+    leetspeak=letter_table("013457", "οιεαστ"),
     vowels="αεηιουωάέήίόύώ",
     plain_keyboard=_ACCENTS,
     latin_spellings=_GREEKLISH,

@@ -58,8 +58,9 @@ def _with_accents(twins: dict[str, str], letters: list[str], alphabet: list[str]
     """Adds each accented letter whose twin takes the same accent."""
     accented = {}
     for letter in letters:
-        base, *marks = unicodedata.normalize("NFD", letter)
-        twin = unicodedata.normalize("NFC", twins.get(base, "") + "".join(marks))
+        parts = unicodedata.normalize("NFD", letter)
+        base, marks = parts[0], parts[1:]
+        twin = unicodedata.normalize("NFC", twins.get(base, "") + marks)
         if marks and twin in alphabet:
             accented[letter] = twin
     return twins | accented

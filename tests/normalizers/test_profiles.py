@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -5,6 +7,7 @@ from hypothesis import strategies as st
 from tactful.normalizers.cleaning import clean
 from tactful.normalizers.lang import RULES
 from tactful.normalizers.profiles import make_normalizer
+from tactful.normalizers.spelling import shorten_runs
 
 PAPER = {
     "ar": [
@@ -36,15 +39,23 @@ PAPER = {
 }
 
 SOCIAL = {
-    "ar": [("أَنْتَ غبيييي", "انت غبيي"), ("غ ب ي", "غبي"), ("مدرسة کبیرة", "مدرسه كبيره")],
+    "ar": [
+        ("أَنْتَ غبيييي", "انت غبي"),
+        ("غ ب ي", "غبي"),
+        ("ya 3am sa7bak", "ya 3am sa7bak"),
+        ("مدرسة کبیرة", "مدرسه كبيره"),
+    ],
     "da": [("Så GODT, i år!!!", "så godt, i år!!")],
     "de": [("@USER Schöne #GrüßeAus Köln", "@ schöne grüße aus köln")],
-    "el": [("Βλάκας", "βλακασ"), ("ΒΛΑΚΑΣ", "βλακασ"), ("βλ4κ4ς βλ*κας", "βλ4κ4σ βλ*κασ")],
+    "el": [("Βλάκας", "βλακασ"), ("ΒΛΑΚΑΣ", "βλακασ"), ("βλ4κ4ς βλ*κας", "βλακασ βλ*κασ")],
     "en": [
         ("@a_1 @b_2 Hi https://t.co/x", "@ hi url"),
         ("you @utter @fool, me@home", "you @ utter @ fool, me@home"),
         ("so❤️😊good 🇩🇰", "so ❤ 😊 good 🇩🇰"),
-        ("goooood good 1000", "good 1000"),
+        ("stuuupiddd stupid, sooo kkkk 1000", "stupid stupid, soo kk 1000"),
+        ("bad bad baaad", "bad"),
+        ("1d10t, l0ser 5tupid", "idiot, loser stupid"),
+        ("45s mp3 1st A55 covid19 b2b 4x4 1080p", "45s mp3 1st a55 covid19 b2b 4x4 1080p"),
         ("it’s “βλάκας” — fo\ufffdol", 'it\'s "βλακασ" - fool'),
     ],
     "es": [("¡Qué AÑO!", "¡qué año!")],
@@ -89,3 +100,8 @@ def test_any_text_comes_out_in_lower_case_with_single_spaces(profile, text, lang
 def test_turkish_capitals_read_as_their_small_letters(text):
     normalize = make_normalizer("social", "tr")
     assert normalize(text.replace("i", "İ").upper()) == normalize(text)
+
+
+@given(st.text("aaš1! \u0100😂", max_size=20))
+def test_the_short_cut_finds_every_run(text):
+    assert shorten_runs(text) == re.sub(r"(\D)\1\1+", r"\1\1", text)
