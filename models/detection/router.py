@@ -71,13 +71,15 @@ class Router:
     def _hinted(self, declared: Sequence[str | None]) -> NDArray[np.bool_]:
         if not any(declared):
             return np.zeros((len(self._languages), len(declared)), np.bool_)
-        # Feeds also declare longer codes, such as `und` and `zxx`, which name no language.
-        columns = [
-            hint if hint in self._languages else OTHER if hint and len(hint) == 2 else ""
-            for hint in (None if hint == OTHER else hint for hint in declared)
-        ]
+        columns = list(map(self._declared_column, declared))
         hinted: NDArray[np.bool_] = np.array(self._languages)[:, None] == np.array(columns)
         return hinted
+
+    def _declared_column(self, code: str | None) -> str:
+        # Feeds also declare longer codes, such as `und` and `zxx`, which name no language.
+        if not code or len(code) != 2:
+            return ""
+        return code if code in self._languages else OTHER
 
     def _foreign(self, texts: Sequence[str], words: Words, evidence: Evidence) -> NDArray[np.bool_]:
         excess = evidence.post_margin - self._spec.doubtful_margin
@@ -106,6 +108,8 @@ class Router:
 
     def _reconsider(self, route: Route, text: str, hint: str | None) -> Route:
         """Only CLD2, or a hint, can find a served language that the table has no column for."""
+        if not any(map(str.isalpha, text)):
+            return route
         named, sure = ask_cld2(text)
         for language in (named if sure or not route.certain else None, None if sure else hint):
             if language in self._without_column:

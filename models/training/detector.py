@@ -83,14 +83,16 @@ def _texts_by_column(
     others = [(code, text) for code, text in others if ask_cld2(text)[0] not in served]
     for language, text in others + list(everyday.items()) * _SHORT_REPEATS:
         if language in served:
-            columns[language + IN_LATIN].append(text)
+            is_transcribed = _main_script([text]) != _main_script(texts[language])
+            columns[language + IN_LATIN if is_transcribed else language].append(text)
         else:
             columns[language if language in neighbours else OTHER].append(text)
     return dict(sorted(columns.items()))
 
 
 def _neighbours(languages: Iterable[str]) -> dict[str, float]:
-    return {code: cost for one in languages for code, cost in rules_for(one).neighbours.items()}
+    found = {code: cost for one in languages for code, cost in rules_for(one).neighbours.items()}
+    return {code: cost for code, cost in found.items() if code not in RULES}
 
 
 def _sample(texts: Sequence[str], rng: random.Random) -> list[str]:
