@@ -14,7 +14,7 @@ OTHER: Final = "und"
 class DetectionSpec(BaseModel):
     """Evidence is log-likelihood, in nats. The defaults were chosen on dev rows."""
 
-    model_config = ConfigDict(extra="ignore", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True)
 
     columns: tuple[str, ...] = Field(min_length=1)
 
