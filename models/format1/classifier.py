@@ -12,8 +12,8 @@ from tactful.models.backends import open_backend
 from tactful.models.backends.batching import Packed
 from tactful.models.bundles.folder import TOKENIZER, Bundle
 from tactful.models.clock import StageClock
-from tactful.models.detection.ngrams import NgramTable
 from tactful.models.format1.manifest import Gate, Manifest
+from tactful.models.format1.ngrams import NgramTable
 from tactful.models.format1.windows import handicap, windows
 from tactful.models.options import ModeratorOptions
 from tactful.models.scoring.cache import AnswerCache

@@ -12,7 +12,7 @@ from typing import Final, NamedTuple
 import numpy as np
 import pycld2
 
-from tactful.models.detection.ngrams import ORDERS, Ngrams, NgramTable
+from tactful.models.format1.ngrams import ORDERS, Ngrams, NgramTable
 from tactful.normalizers import markup
 from tactful.normalizers.version2 import links
 from tactful.normalizers.version2.spelling import join_spaced_letters

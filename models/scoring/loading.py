@@ -14,11 +14,11 @@ from tactful.models.bundles.members import (
     joined_manifest,
     members_of,
 )
-from tactful.models.detection.ngrams import NgramTable
 from tactful.models.detection.router import Route, Router
 from tactful.models.detection.spec import TABLE_FILE
 from tactful.models.format1 import routing
 from tactful.models.format1.classifier import BlendedClassifier
+from tactful.models.format1.ngrams import NgramTable
 from tactful.models.options import ModeratorOptions
 from tactful.models.scoring.classifier import Classifier, Clean
 from tactful.models.scoring.ensemble import Ensemble, Voter

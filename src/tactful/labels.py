@@ -72,6 +72,3 @@ TASK_LABELS: Final[dict[Task, tuple[str, ...]]] = {
     "b": TARGETING.labels,
     "c": TARGET.labels,
 }
-
-LABELS: Final = OFFENSEVAL.labels
-TASK_COLUMNS: Final[dict[Task, slice]] = {"a": slice(0, 2), "b": slice(2, 4), "c": slice(4, 7)}

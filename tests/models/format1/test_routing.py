@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tactful.models import format1
-from tactful.models.detection.ngrams import NgramTable
+from tactful.models.format1.ngrams import NgramTable
 from tactful.models.format1.routing import BUILT_IN, Router
 from tactful.normalizers.version2 import clean
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file
 
 ORDERS = range(2, 6)
 # Keeps an n-gram at the end of one text from reaching into the next.
@@ -64,17 +64,9 @@ class NgramTable:
     scale: float
 
     @classmethod
-    def quantize(cls, weights: NDArray[np.floating]) -> "NgramTable":
-        scale = float(np.abs(weights).max()) / 127 or 1.0
-        return cls(np.rint(weights / scale).astype(np.int8), scale)
-
-    @classmethod
     def load(cls, path: Path) -> "NgramTable":
         tensors = load_file(path)
         return cls(tensors["weights"], float(tensors["scale"][0]))
-
-    def save(self, path: Path) -> None:
-        save_file({"weights": self.weights, "scale": np.array([self.scale])}, path)
 
     def total(self, ngrams: Ngrams) -> NDArray[np.float64]:
         """Each text's summed weights. Integer sums make it exact, whatever the batch."""
