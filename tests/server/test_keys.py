@@ -1,11 +1,13 @@
 """Who may call, and that no key or post is ever repeated."""
 
+import os
+
 import pytest
 
 from tactful.errors import UsageError
 from tactful.server.keys import VARIABLE, ApiKeys
-from tactful.server.listening import reserved_address
 from tactful.server.settings import ServerSettings
+from tactful.server.transport.listening import reserved_address
 from tests.server.process import ANALYZE, KEY, MODERATE, OPENAI, body_for, read_answer
 
 SECRET = "zebra-7731"
@@ -51,6 +53,12 @@ def test_bad_keys_stop_the_start(tmp_path, monkeypatch, content, variable, words
     with pytest.raises(UsageError, match=words) as raised:
         ApiKeys(ServerSettings(api_keys_file=content and tmp_path / "keys"))
     assert SECRET not in str(raised.value)
+
+
+def test_a_pipe_of_keys_is_refused_and_not_waited_for(tmp_path):
+    os.mkfifo(tmp_path / "keys")
+    with pytest.raises(UsageError, match="plain file"):
+        ApiKeys(ServerSettings(api_keys_file=tmp_path / "keys"))
 
 
 def test_a_key_given_as_a_flag_is_refused_and_not_shown(start):

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from tactful.server.apis.base import MAX_POSTS
-from tactful.server.transfers import MAX_BODY_BYTES, MAX_TRANSFER_BYTES
+from tactful.server.transport.transfers import MAX_BODY_BYTES, MAX_TRANSFER_BYTES
 from tests.server.process import ANALYZE, MODERATE, OPENAI, body_for, read_answer
 
 

@@ -11,12 +11,12 @@ from tactful.server.apis.base import Api
 from tactful.server.apis.native import NATIVE
 from tactful.server.apis.openai import openai_api
 from tactful.server.apis.perspective.analyze import PERSPECTIVE
-from tactful.server.connections import Connections
 from tactful.server.errors import RequestError
 from tactful.server.keys import ApiKeys
 from tactful.server.model import ServedModel
 from tactful.server.settings import ServerSettings
-from tactful.server.transfers import Transfers
+from tactful.server.transport.connections import Connections
+from tactful.server.transport.transfers import Transfers
 
 log = logging.getLogger(__name__)
 

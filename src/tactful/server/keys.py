@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import os
+import stat
 from pathlib import Path
 from typing import Final
 
@@ -68,6 +69,8 @@ class ApiKeys:
 def _read_lines(path: Path) -> list[str]:
     # No error names the path: `--api-keys VALUE` is taken as short for the file's flag.
     try:
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise UsageError("--api-keys-file is read again and again, so it must be a plain file.")
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             text = file.read(_MOST_CHARACTERS + 1)
     except OSError as error:

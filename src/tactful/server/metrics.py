@@ -11,7 +11,7 @@ from tactful.posts import Verdict
 from tactful.runtime.histogram import BulkHistogram
 from tactful.runtime.loading import ServedModerator
 from tactful.runtime.metrics import SECONDS, ModerationMetrics
-from tactful.server.connections import Connections
+from tactful.server.transport.connections import Connections
 
 _CODES: Final = (200, 400, 401, 403, 408, 413, 415, 429, 500, 503)
 _MOST_UNCOUNTED: Final = 256

@@ -19,14 +19,14 @@ from tactful.runtime.logs import configure_logging
 from tactful.runtime.model_threads import ModelThreads
 from tactful.runtime.process import exit_after, owning_process
 from tactful.runtime.supervisor import AskSupervisor, Supervisor
-from tactful.server.connections import Connection
 from tactful.server.endpoints import Endpoints
 from tactful.server.keys import ApiKeys
-from tactful.server.listening import Address, reserved_address
 from tactful.server.metrics import ServerMetrics
 from tactful.server.model import DescribedModerator, ServedModel
 from tactful.server.routes import make_app
 from tactful.server.settings import ServerSettings
+from tactful.server.transport.connections import Connection
+from tactful.server.transport.listening import Address, reserved_address
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ from typing import Final
 from aiohttp import StreamReader, web
 from aiohttp.http import HttpProcessingError
 
-from tactful.server.connections import abort
 from tactful.server.errors import RequestError
+from tactful.server.transport.connections import abort
 
 MAX_BODY_BYTES: Final = 2 * 1024 * 1024
 MAX_TRANSFER_BYTES: Final = 64 * 1024 * 1024
