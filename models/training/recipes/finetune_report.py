@@ -47,7 +47,7 @@ def describe_changes(
         flags = sum(was.offense == now.offense and was.flags != now.flags for was, now in pairs)
         yield _line(name, len(pairs), turned[True], turned[False], flags)
     if len(held_out) < _FEWEST_TO_TRUST:
-        yield f"\n{len(held_out)} held-out rows are too few to tell which model is better."
+        yield f"\nIt takes {_FEWEST_TO_TRUST} held-out rows or more to tell which model is better."
 
 
 def _scores(
@@ -56,8 +56,9 @@ def _scores(
     old, new = (
         macro_f1_by_group(rows, list(map(answers_of, own)), TASK_LABELS) for own in (before, after)
     )
-    yield ""
-    yield _line(f"Macro-F1 on {title}", "rows", "before", "after")
+    if new:
+        yield ""
+        yield _line(f"Macro-F1 on {title}", "rows", "before", "after")
     for name, score in new.items():
         language, task = name.lower().split("-")
         count = sum(row.lang == language and bool(getattr(row, task)) for row in rows)

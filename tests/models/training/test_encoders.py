@@ -16,6 +16,7 @@ from tactful.models.bundles.folder import GRAPH, TOKENIZER, WEIGHTS, Bundle
 from tactful.models.bundles.members import members_of
 from tactful.models.bundles.weights import load_weights
 from tactful.models.datasets.readers import read_dataset
+from tactful.models.training.export.saving import token_limit
 from tactful.models.training.recipes.papers.masked_lm import MaskedLm, domain_texts
 from tactful.models.training.recipes.papers.plan import plan
 from tactful.models.training.recipes.registry import RECIPES
@@ -75,9 +76,8 @@ def test_the_first_token_head_is_the_same_on_both_back_ends(roberta):
 def test_the_end_of_a_post_counts_even_past_the_token_limit(roberta):
     start = "the weather is quiet today " * 3
     tokenizer = Tokenizer.from_file(str(roberta / TOKENIZER))
-    assert not tokenizer.encode(start).overflowing
     start += "zq" * 40
-    assert tokenizer.encode(start).overflowing
+    assert len(tokenizer.encode(start)) > token_limit(Bundle.open(roberta).manifest.network.config)
     texts = [f"{start} what a {word} story this is" for word in ("lovely", "purple")]
     assert [verdict.offense for verdict in moderate(roberta, texts)] == ["NOT", "OFF"]
 

@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+import xlsxwriter
 
 from tactful.models.bundles.folder import Bundle
 from tactful.models.bundles.members import members_of
@@ -68,7 +69,11 @@ def test_a_few_rows_teach_the_built_in_model_a_word_and_it_keeps_the_rest(modera
     assert retrained.languages["en"] == Bundle.open().manifest.languages["en"]
 
 
-def test_a_first_release_folder_can_be_fine_tuned(own, tmp_path):
+def test_a_first_release_folder_can_be_fine_tuned_on_a_workbook(tmp_path):
+    with xlsxwriter.Workbook(own := tmp_path / "own.xlsx") as book:
+        sheet = book.add_worksheet()
+        for at, row in enumerate([{"text": "text", "a": "label"}, *house_rules(400, seed=1)]):
+            sheet.write_row(at, 0, row.values())
     first = Path(__file__).parents[2] / "stored" / "model-folder-1" / "blended"
     settings = {"batch_size": 16, "learning_rate": 5e-3, "replay": 50}
     model = train("finetune", model=first, data=own, out=tmp_path / "own", **settings)
