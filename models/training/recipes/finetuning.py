@@ -27,7 +27,7 @@ from tactful.models.moderator import Moderator
 from tactful.models.training.export.ensembling import write_ensemble
 from tactful.models.training.export.saving import check_destination, new_model_folder
 from tactful.models.training.recipes.finetune_report import describe_changes, describe_rows
-from tactful.models.training.recipes.retraining import retrain
+from tactful.models.training.recipes.retraining import retrain, spread
 from tactful.models.training.settings import FinetuneSettings
 from tactful.models.training.training_set import TrainingSet, learnable, within
 from tactful.models.training.validation import scored
@@ -52,10 +52,8 @@ def finetune(settings: FinetuneSettings) -> None:
 
     new = Moderator.load(settings.out, device=settings.device, all_levels=True)
     others = [row for row in templates.sentences("dev") if row.lang in training_set.coverage]
-    taught, others = (
-        rows[:: len(rows) // _MOST_SHOWN + 1] for rows in (training_set.train, others)
-    )
-    print(*describe_changes(old, new, taught, test, others), sep="\n")
+    taught = spread(training_set.train, _MOST_SHOWN)
+    print(*describe_changes(old, new, taught, test, spread(others, _MOST_SHOWN)), sep="\n")
     if untouched := sorted(set(old.languages) - training_set.coverage.keys()):
         print(f"The original network still scores {', '.join(untouched)}.")
 

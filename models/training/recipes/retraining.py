@@ -70,7 +70,7 @@ def retrain(
     config: Any = network.config
     windows = windows_for(config) if base.format1 else old.windows
     sample = Encoder(tokenizer, normalizers, windows.longest_whole, cleaner_of(old))(
-        _spread(training_set.train + replayed, 200)
+        spread(training_set.train + replayed, 200)
     )
     with new_model_folder(settings) as folder:
         for name in (WORDS, TABLE_FILE) if old.detection else (WORDS,):
@@ -118,7 +118,7 @@ def _language(base: Bundle, code: str, heads: tuple[str, ...]) -> Language:
 
 def _widen_doubts(bundle: Bundle, groups: list[list[Example]]) -> None:
     """The old margins rest on far more posts, so the new rows can only send more posts deeper."""
-    fitted = with_exits(bundle, [_spread(rows, _EXIT_ROWS) for rows in groups], _EXIT_CHANGES)
+    fitted = with_exits(bundle, [spread(rows, _EXIT_ROWS) for rows in groups], _EXIT_CHANGES)
     doubts = tuple(
         {
             label: (min(low, new[label][0]), max(high, new[label][1]))
@@ -129,5 +129,6 @@ def _widen_doubts(bundle: Bundle, groups: list[list[Example]]) -> None:
     amended(bundle, doubts=doubts)
 
 
-def _spread(rows: Sequence[Example], most: int) -> Sequence[Example]:
+def spread(rows: Sequence[Example], most: int) -> Sequence[Example]:
+    """At most that many, evenly spaced."""
     return rows[:: len(rows) // most + 1]

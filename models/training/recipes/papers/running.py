@@ -5,7 +5,7 @@ import random
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 from tokenizers import Tokenizer
@@ -86,12 +86,13 @@ def _trained(training_set: TrainingSet, settings: Settings, start: Start[Setting
         class_balance=settings.class_balance,
         vary=vary if settings.language_balance else None,
     )
+    config: Any = network.config
     with new_model_folder(settings) as folder:
         manifest = Manifest(
             name=settings.model_name,
             heads=OFFENSEVAL.heads,
             languages={code: Language(heads=own) for code, own in training_set.coverage.items()},
-            windows=windows_for(network.config),
+            windows=windows_for(config),
             normalizer=NormalizerSpec(profile=settings.normalizer),
             network=write_network(folder, kind, network, tokenizer),
             training=training | mark,
