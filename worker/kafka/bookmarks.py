@@ -18,14 +18,15 @@ class Bookmark(msgspec.Struct, frozen=True, omit_defaults=True):
     epoch: int | None = None
     note: str = ""
 
-    def encode(self) -> str:
-        return msgspec.json.encode(self).decode()
-
 
 class Commit(NamedTuple):
     offset: int
     # None if something else made the commit, such as a tool that resets offsets.
     bookmark: Bookmark | None = None
+
+    @property
+    def metadata(self) -> str:
+        return msgspec.json.encode(self.bookmark).decode() if self.bookmark else ""
 
 
 class Start(NamedTuple):

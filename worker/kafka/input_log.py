@@ -16,7 +16,7 @@ from kafka.protocol.consumer import OffsetForLeaderEpochRequest, OffsetForLeader
 
 from tactful.errors import TactfulError
 from tactful.worker.kafka.bookmarks import Bookmark, Commit, Start, choose_start
-from tactful.worker.kafka.rights import Topic, describe_topic
+from tactful.worker.kafka.checks.rights import Topic, describe_topic
 from tactful.worker.metrics import WorkerMetrics
 from tactful.worker.patches.consumer import ChunkConsumer
 from tactful.worker.patches.protocol import ForeignRequest
@@ -65,6 +65,8 @@ class InputLog:
 
     async def check(self, partitions: Collection[int]) -> None:
         """Compare the topic with what was read from it. Without an answer, nothing changes."""
+        if not self._consumer.knows_coordinator:
+            return
         with suppress(TimeoutError, errors.KafkaError):
             async with asyncio.timeout(_ANSWER_SECONDS):
                 known_id, topic = self._topic_id, await self._describe()

@@ -12,12 +12,12 @@ from contextlib import suppress
 from typing import Final
 
 from aiokafka import ConsumerRebalanceListener, TopicPartition
-from aiokafka.errors import CommitFailedError, KafkaError
+from aiokafka.errors import KafkaError
 
 from tactful.runtime.batch_limit import BatchLimit
 from tactful.runtime.health import Health
-from tactful.worker.kafka.bookmarks import Commit
-from tactful.worker.kafka.group import output_problem, read_commits
+from tactful.worker.kafka.checks.group import require_own_output
+from tactful.worker.kafka.committer import Committer
 from tactful.worker.kafka.input_log import InputLog
 from tactful.worker.kafka.ledger import Ledger
 from tactful.worker.kafka.records import Chunk
@@ -33,7 +33,6 @@ _OPEN_BATCHES: Final = 2
 # much CPU as a post does, so taking them singly would leave the model too little.
 _GATHER_SECONDS: Final = 0.05
 _POLL_MS: Final = 500
-_SEEK_SECONDS: Final = 10
 _COORDINATOR: Final = "the brokers to coordinate the group"
 _GROUP: Final = "the group to rebalance"
 _STARTS: Final = "the brokers to say where the input begins"
@@ -54,24 +53,20 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
         self._end_offsets = end_offsets
         self._consumer = ChunkConsumer(settings)
         self._log = InputLog(settings, self._consumer, metrics, end_offsets)
-        # It has no partitions from a rebalance until `_seek` has found their starts.
-        self._ledger = Ledger({})
-        # By partition: where another worker would start if this one died now.
-        self._committed: dict[int, Commit] = {}
+        self._committer = Committer(settings, self._consumer, self._log, metrics, health)
         self._changed = asyncio.Event()
-        self._committing = asyncio.Lock()
         self._on_assigned: Callable[[Collection[int]], Awaitable[None]] | None = None
-        self._stopping = self._closing = self._backlog = self._has_claimed_group = False
+        self._stopping = self._closing = self._backlog = False
         self._last_answer: int | None = None
         # By partition: a short text of the caller's, which is kept with the group's commit.
-        self.notes: dict[int, str] = {}
+        self.notes = self._committer.notes
         # None until the group has settled, and again during each rebalance.
         self.partitions: frozenset[int] | None = None
 
     async def join(self, on_assigned: Callable[[Collection[int]], Awaitable[None]]) -> None:
         self._on_assigned = on_assigned
         await self._consumer.start()
-        await self._check_group(is_member=False)
+        await require_own_output(self._settings, self._consumer)
         self._consumer.subscribe([self._topic], listener=self)
 
     async def next_chunk(self) -> Chunk:
@@ -108,32 +103,7 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
         self._changed.set()
 
     async def commit(self) -> None:
-        """Commit what is finished. A refusal by a rebalancing group only means duplicates."""
-        if self._log.has_unchecked_epochs(self._ledger.finished):
-            await self.check_input()  # Until then, the commit stops where the leader changed.
-        async with self._committing:
-            commits = {
-                partition: commit
-                for partition, commit in self._finished().items()
-                if commit != self._committed.get(partition)
-            }
-            if not commits or self._log.is_missing:
-                return
-            offsets = {
-                self._named(partition): (offset, bookmark.encode() if bookmark else "")
-                for partition, (offset, bookmark) in commits.items()
-            }
-            started = time.perf_counter()
-            try:
-                with self._health.waiting_for("the brokers to accept a commit"):
-                    await self._consumer.commit(offsets)
-            except CommitFailedError:
-                self._metrics.commit_failures.inc()
-                log.warning("the group refused a commit, so some posts may be labelled twice")
-            else:
-                self._committed |= commits
-                self._metrics.stage.observe(time.perf_counter() - started, "commit")
-                log.debug("committed %s", {key: commit.offset for key, commit in commits.items()})
+        await self._committer.commit()
 
     async def drain(self) -> None:
         """Take nothing more, wait for the open chunks, and commit them."""
@@ -152,11 +122,7 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
     async def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
         self.partitions = None
         await self._until(lambda: self._ledger.is_settled or self._closing)
-        try:
-            await self.commit()
-        finally:
-            async with self._committing:
-                self._ledger, self._committed = Ledger({}), {}
+        await self._committer.give_up_partitions()
 
     async def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
         partitions = frozenset(tp.partition for tp in assigned)
@@ -179,10 +145,8 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
         """Whether there are end offsets, and every partition held is committed up to its own."""
         if self._end_offsets is None or self.partitions is None:
             return False
-        return all(
-            self._committed.get(partition, Commit(0)).offset >= self._end_offsets.get(partition, 0)
-            for partition in self.partitions
-        )
+        committed, ends = self._committed_offsets(), self._end_offsets
+        return all(committed.get(key, 0) >= ends.get(key, 0) for key in self.partitions)
 
     def check(self) -> None:
         """Tell health and metrics how reading is going, and raise if the group shuts us out."""
@@ -208,11 +172,10 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def check_input(self) -> None:
         """Look whether the input topic has been deleted, recreated or truncated."""
-        if self._consumer.knows_coordinator:
-            await self._log.check(list(self._ledger.finished))
+        await self._log.check(list(self._ledger.finished))
 
     async def measure_lag(self) -> None:
-        committed = {partition: commit.offset for partition, commit in self._committed.items()}
+        committed = self._committed_offsets()
         held, ends = list(committed), self._end_offsets or {}
         if held and self._end_offsets is None:
             try:
@@ -226,50 +189,19 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
     def _must_seek(self) -> bool:
         return self.partitions != self._ledger.finished.keys() or self._log.has_changed
 
+    @property
+    def _ledger(self) -> Ledger:
+        return self._committer.ledger
+
     async def _seek(self) -> None:
-        """Put each partition where its commit leaves off in the log as it is now, and commit that.
-
-        If the brokers cannot tell yet, or the group rebalances meanwhile, nothing changes.
-        """
-        partitions = self.partitions or frozenset()
+        partitions = self.partitions
         await self._until(lambda: self._ledger.is_settled)
-        try:
-            async with asyncio.timeout(_SEEK_SECONDS):
-                if not self._has_claimed_group:
-                    await self._check_group(is_member=True)
-                commits = self._finished() or await read_commits(self._consumer, self._topic)
-                commits = {key: commits[key] for key in partitions & commits.keys()}
-                topic, starts = await self._log.find_starts(partitions, commits)
-        except (TimeoutError, KafkaError) as error:
-            if not getattr(error, "retriable", True):
-                raise
-            await asyncio.sleep(_POLL_MS / 1000)
-            return
-        async with self._committing:
-            if self.partitions is not partitions or self._stopping:
-                return
-            self._log.go_on_from(topic, starts, commits)
-            self._ledger = Ledger({partition: start.offset for partition, start in starts.items()})
-            self._committed = {}
-            self.notes.clear()
-            for partition, (_, bookmark) in commits.items():
-                if bookmark and bookmark.note and not starts[partition].cause:
-                    self.notes[partition] = bookmark.note
-        await self.commit()
-        if not self._has_claimed_group:
-            # Of two workers that start together, at least one now sees the other's bookmarks.
-            await self._check_group(is_member=True)
-            self._has_claimed_group = bool(self._committed)
+        await self._committer.seek(
+            partitions or frozenset(), lambda: self.partitions is partitions and not self._stopping
+        )
 
-    async def _check_group(self, *, is_member: bool) -> None:
-        if problem := await output_problem(self._settings, self._consumer, is_member=is_member):
-            raise problem
-
-    def _finished(self) -> dict[int, Commit]:
-        return {
-            partition: self._log.commit_at(partition, offset, self.notes.get(partition, ""))
-            for partition, offset in self._ledger.finished.items()
-        }
+    def _committed_offsets(self) -> dict[int, int]:
+        return {key: commit.offset for key, commit in self._committer.committed.items()}
 
     def _named(self, partition: int) -> TopicPartition:
         return TopicPartition(self._topic, partition)

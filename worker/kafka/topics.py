@@ -9,8 +9,8 @@ from typing import Final
 from aiokafka import errors
 from aiokafka.protocol.admin import CreateTopicsRequest
 
-from tactful.worker.kafka.problems import Problem
-from tactful.worker.kafka.rights import (
+from tactful.worker.kafka.checks.problems import Problem
+from tactful.worker.kafka.checks.rights import (
     Need,
     Topic,
     describe_topic,
@@ -19,7 +19,7 @@ from tactful.worker.kafka.rights import (
     topic_problem,
     worker_needs,
 )
-from tactful.worker.kafka.topic_configs import check_configs, is_compacted, read_config
+from tactful.worker.kafka.checks.topic_configs import check_configs, is_compacted, read_config
 from tactful.worker.patches.sasl import Connection
 from tactful.worker.security.connectivity import connect_to_cluster
 from tactful.worker.settings import WorkerSettings

@@ -1,10 +1,10 @@
 """aiokafka's consumer, made to hand over chunks and to tell what it keeps to itself."""
 
+import asyncio
 from collections.abc import Iterable
 from typing import Any, Final
 
 from aiokafka import AIOKafkaConsumer, TopicPartition, errors
-from aiokafka.client import ConnectionGroup
 from aiokafka.structs import OffsetAndMetadata
 
 from tactful.worker.kafka.records import Chunk, Record, size_of_headers
@@ -12,6 +12,7 @@ from tactful.worker.patches.unpacking import leave_raw
 from tactful.worker.settings import WorkerSettings
 
 REBALANCE_SECONDS: Final = 30
+_RETRY_SECONDS: Final = 0.1
 _FETCH_BYTES: Final = 4 * 2**20
 # Most records taken between two looks at a chunk's size. Their average so far can make it fewer.
 _STEP: Final = 64
@@ -38,10 +39,15 @@ class Consumer(AIOKafkaConsumer):  # type: ignore[misc]
         return {tp.partition: commit for tp, commit in found.items()}
 
     async def ask_coordinator(self, request: Any) -> Any:
-        """On the group's own connection, where no request waits behind a fetch."""
-        await self._coordinator.ensure_coordinator_known()
-        node = self._coordinator.coordinator_id
-        return await self._client.send(node, request, group=ConnectionGroup.COORDINATION)
+        """Ask until it answers, on the group's own connection, where no fetch is in the way."""
+        while True:
+            await self._coordinator.ensure_coordinator_known()
+            try:
+                return await self._coordinator._send_req(request)
+            except errors.KafkaError as error:
+                if not error.retriable:
+                    raise
+            await asyncio.sleep(_RETRY_SECONDS)
 
     async def ask_broker(self, node: int, request: Any) -> Any:
         return await self._client.send(node, request)

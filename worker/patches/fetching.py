@@ -39,7 +39,7 @@ class Fetcher(fetcher.Fetcher):  # type: ignore[misc]
         has_news: bool = await super()._proc_fetch_request(assignment, node_id, request)
         for tp in positions:
             if isinstance(result := self._records.get(tp), fetcher.FetchResult):
-                self.epoch_ends[tp.partition] |= epoch_ends(result._partition_records._records.data)
+                self.epoch_ends[tp.partition] |= epoch_ends(result._partition_records.data)
         return has_news
 
 

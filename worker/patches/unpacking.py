@@ -62,6 +62,10 @@ class PartitionRecords(fetcher.PartitionRecords):  # type: ignore[misc]
     _records_iterator: Iterator[Any]
     _aborted_transactions: list[tuple[int, int]]
 
+    def __init__(self, tp: object, records: Batches, *args: Any) -> None:
+        super().__init__(tp, records, *args)
+        self.data = records.data
+
     def __iter__(self) -> Iterator[Any]:
         return self._records_iterator
 
@@ -75,7 +79,7 @@ class PartitionRecords(fetcher.PartitionRecords):  # type: ignore[misc]
     def _unpack_leniently(self, aborted: list[tuple[int, int]]) -> Iterator[Any]:
         """Go through the answer again from its start, and yield what has not been yielded."""
         resume_at = self.next_fetch_offset
-        self._records, self._aborted_transactions = _LenientBatches(self._records.data), aborted
+        self._records, self._aborted_transactions = _LenientBatches(self.data), aborted
         self._aborted_producers.clear()
         yield from (record for record in super()._unpack_records() if record.offset >= resume_at)
 

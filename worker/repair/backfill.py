@@ -15,7 +15,7 @@ from aiokafka import TopicPartition
 from aiokafka.errors import CommitFailedError
 
 from tactful.errors import TactfulError, UsageError
-from tactful.worker.kafka.rights import Need, group_problem, require
+from tactful.worker.kafka.checks.rights import Need, group_problem, require
 from tactful.worker.patches.consumer import Consumer
 from tactful.worker.repair.offset_ranges import BackfillRange
 from tactful.worker.repair.topic_scan import find_bounds, open_consumer, within_timeout

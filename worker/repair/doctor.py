@@ -12,10 +12,15 @@ from tactful.events.codecs import connect_registry
 from tactful.posts import Post
 from tactful.runtime.loading import load_moderator
 from tactful.runtime.logs import describe
-from tactful.worker.kafka.group import output_problem
-from tactful.worker.kafka.problems import Caution, Problem
-from tactful.worker.kafka.rights import describe_topic, group_problem, topic_problem, worker_needs
-from tactful.worker.kafka.topic_configs import check_configs, read_config
+from tactful.worker.kafka.checks.group import require_own_output
+from tactful.worker.kafka.checks.problems import Caution, Problem
+from tactful.worker.kafka.checks.rights import (
+    describe_topic,
+    group_problem,
+    topic_problem,
+    worker_needs,
+)
+from tactful.worker.kafka.checks.topic_configs import check_configs, read_config
 from tactful.worker.patches.sasl import Connection
 from tactful.worker.repair.topic_scan import open_consumer, within_timeout
 from tactful.worker.security.connectivity import Broker, lost, open_broker
@@ -40,7 +45,8 @@ async def check_cluster(settings: WorkerSettings) -> AsyncIterator[Finding]:
         try:
             async for finding in _check_topics(settings, brokers[0].connection):
                 yield finding
-            yield await _check_group(settings, brokers[0].connection)
+            is_whole = not any(isinstance(one, Problem) for one in opened.values())
+            yield await _check_group(settings, brokers[0].connection, ask_coordinator=is_whole)
         except (KafkaConnectionError, TimeoutError):
             yield lost(brokers[0].connection)
 
@@ -102,15 +108,19 @@ async def _check_topics(settings: WorkerSettings, broker: Connection) -> AsyncIt
         yield finding
 
 
-async def _check_group(settings: WorkerSettings, broker: Connection) -> Finding:
+async def _check_group(
+    settings: WorkerSettings, broker: Connection, *, ask_coordinator: bool
+) -> Finding:
+    """The coordinator would be waited for, so it is asked only if every broker answers."""
     if problem := await group_problem(broker, settings.group):
         return problem
     try:
-        async with open_consumer(settings, settings.group) as consumer:
-            problem = await within_timeout(settings, output_problem(settings, consumer))
+        if ask_coordinator:
+            async with open_consumer(settings, settings.group) as consumer:
+                await within_timeout(settings, require_own_output(settings, consumer))
     except TactfulError as error:
         return error if isinstance(error, Problem) else Problem("unreachable broker", str(error))
-    return problem or f"group {settings.group} allows Read"
+    return f"group {settings.group} allows Read"
 
 
 def _try_model(settings: WorkerSettings) -> tuple[str, bool]:

@@ -12,9 +12,9 @@ from typing import Final
 import msgspec
 
 from tactful.errors import TactfulError
+from tactful.worker.kafka.checks.rights import Need, require
 from tactful.worker.kafka.publisher import Publisher
 from tactful.worker.kafka.records import Row, size_of_headers
-from tactful.worker.kafka.rights import Need, require
 from tactful.worker.repair.dead_letter_queue import DeadLetterQueue, Letter, Origin, receipt_headers
 from tactful.worker.repair.offset_ranges import LetterFilter
 from tactful.worker.repair.topic_scan import open_consumer, within_timeout

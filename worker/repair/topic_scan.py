@@ -11,9 +11,9 @@ from aiokafka.errors import KafkaError
 
 from tactful.errors import TactfulError
 from tactful.runtime.logs import describe
-from tactful.worker.kafka.problems import Problem
+from tactful.worker.kafka.checks.problems import Problem
+from tactful.worker.kafka.checks.rights import Need, require
 from tactful.worker.kafka.records import Record
-from tactful.worker.kafka.rights import Need, require
 from tactful.worker.patches.consumer import Consumer
 from tactful.worker.repair.offset_ranges import milliseconds
 from tactful.worker.security.connectivity import connect_to_cluster

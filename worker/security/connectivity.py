@@ -17,7 +17,7 @@ from aiokafka.conn import get_ip_port_afi
 from aiokafka.protocol.metadata import MetadataRequest
 
 from tactful.errors import TactfulError
-from tactful.worker.kafka.problems import Problem
+from tactful.worker.kafka.checks.problems import Problem
 from tactful.worker.patches.sasl import Connection
 from tactful.worker.settings import WorkerSettings
 

@@ -13,7 +13,7 @@ import aiohttp
 import msgspec
 from aiokafka.abc import AbstractTokenProvider
 
-from tactful.worker.kafka.problems import Problem
+from tactful.worker.kafka.checks.problems import Problem
 from tactful.worker.security import tls
 from tactful.worker.security.connection import ConnectionSettings
 

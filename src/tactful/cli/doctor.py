@@ -6,7 +6,7 @@ import logging
 from collections.abc import AsyncIterator
 
 from tactful.cli.flags import add_flags, read_flags
-from tactful.worker.kafka.problems import Caution, Problem
+from tactful.worker.kafka.checks.problems import Caution, Problem
 from tactful.worker.settings import WorkerSettings
 
 

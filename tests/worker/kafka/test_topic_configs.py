@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tactful.worker.kafka.topic_configs import check_configs
+from tactful.worker.kafka.checks.topic_configs import check_configs
 from tactful.worker.repair import doctor as checkup
 from tactful.worker.settings import WorkerSettings
 from tests.kafka.client import post

@@ -165,6 +165,9 @@ class TokenEndpoint(ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
         return self
 
+    def handle_error(self, *_):
+        """A client may hang up after the handshake."""
+
     def __exit__(self, *_):
         self.shutdown()
         self.server_close()

@@ -8,7 +8,7 @@ import types
 
 import pytest
 
-from tactful.worker.kafka.problems import Problem
+from tactful.worker.kafka.checks.problems import Problem
 from tactful.worker.security.oauth import Tokens
 from tactful.worker.settings import WorkerSettings
 from tests.kafka.waiting import free_port, wait_for

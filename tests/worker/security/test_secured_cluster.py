@@ -6,9 +6,9 @@ import time
 
 import pytest
 
-from tactful.worker.kafka.problems import Problem
+from tactful.worker.kafka.checks.problems import Problem
+from tactful.worker.kafka.checks.rights import describe_topic
 from tactful.worker.kafka.publisher import Publisher
-from tactful.worker.kafka.rights import describe_topic
 from tactful.worker.kafka.topics import ensure_topics
 from tactful.worker.repair import doctor as checkup
 from tactful.worker.security.connectivity import connect_to_cluster

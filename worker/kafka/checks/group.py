@@ -4,8 +4,8 @@ from aiokafka import TopicPartition
 from aiokafka.protocol.admin import DescribeGroupsRequest
 
 from tactful.worker.kafka.bookmarks import Commit, read_commit
-from tactful.worker.kafka.problems import Problem
-from tactful.worker.kafka.rights import describe_topic
+from tactful.worker.kafka.checks.problems import Problem
+from tactful.worker.kafka.checks.rights import describe_topic
 from tactful.worker.patches.consumer import Consumer
 from tactful.worker.settings import WorkerSettings
 
@@ -17,15 +17,15 @@ async def read_commits(consumer: Consumer, topic: str) -> dict[int, Commit]:
     return {partition: read_commit(*commit) for partition, commit in found.items()}
 
 
-async def output_problem(
+async def require_own_output(
     settings: WorkerSettings, consumer: Consumer, *, is_member: bool = False
-) -> Problem | None:
-    """A worker that joined such a group would take posts that its own readers never see."""
+) -> None:
+    """Raise if the group writes elsewhere: that topic would lose the posts that we take."""
     commits = (await read_commits(consumer, settings.input_topic)).values()
     outputs = {commit.bookmark.output_topic for commit in commits if commit.bookmark}
     if others := sorted(outputs - {settings.output_topic, settings.move_from}):
-        return _problem(settings, f"topic {others[0]}", others[0])
-    # Release 0.1 leaves no bookmarks. If it is at work and our topic is empty, it writes elsewhere.
+        raise _problem(settings, f"topic {others[0]}", others[0])
+    # Release 0.1 leaves no bookmarks. If it is at work and our topic is empty, it has another.
     has_unmarked_work = not outputs and any(commit.offset for commit in commits)
     if (
         has_unmarked_work
@@ -33,8 +33,7 @@ async def output_problem(
         and await _has_members(consumer, settings.group)
         and await _was_never_written(consumer, settings.output_topic)
     ):
-        return _problem(settings, "another topic", "THAT_TOPIC")
-    return None
+        raise _problem(settings, "another topic", "THAT_TOPIC")
 
 
 async def _has_members(consumer: Consumer, group: str) -> bool:

@@ -8,7 +8,7 @@ from aiokafka import errors
 from aiokafka.protocol.group import HeartbeatRequest
 from kafka.protocol.metadata import MetadataRequest, MetadataResponse
 
-from tactful.worker.kafka.problems import Problem
+from tactful.worker.kafka.checks.problems import Problem
 from tactful.worker.patches.protocol import ForeignRequest, Send
 from tactful.worker.patches.sasl import Connection
 from tactful.worker.settings import WorkerSettings

@@ -6,8 +6,8 @@ from typing import Final
 from aiokafka import errors
 from kafka.protocol.admin import DescribeConfigsRequest, DescribeConfigsResponse
 
-from tactful.worker.kafka.problems import Caution, Problem
-from tactful.worker.kafka.rights import Topic
+from tactful.worker.kafka.checks.problems import Caution, Problem
+from tactful.worker.kafka.checks.rights import Topic
 from tactful.worker.patches.protocol import ForeignRequest, Send
 from tactful.worker.settings import WorkerSettings
 

@@ -1,0 +1,1 @@
+"""What a worker needs of its topics and its group, checked at its start and by the doctor."""
