@@ -53,10 +53,11 @@ class Faults:
         ends = self._end_offsets()
 
         def is_committed():
+            self._fleet.restart_exited()
             committed = self._kafka.committed(self._topics)
             return all(committed.get(key, 0) >= end + beyond for key, end in ends.items())
 
-        wait_for(lambda: self._fleet.restart_exited() or is_committed(), "commits", timeout=1800)
+        wait_for(is_committed, "the commits", timeout=1800, interval=0.25)
 
     def kill_worker(self):
         index = self._victim()

@@ -15,7 +15,7 @@ class Coordinator(GroupCoordinator):  # type: ignore[misc]
 
     async def _send_req(self, request: Any) -> Any:
         response = await super()._send_req(request)
-        if isinstance(request, OffsetFetchRequest) and getattr(response, "error_code", 0):
+        if isinstance(request, OffsetFetchRequest) and getattr(response, "error_code", None):
             error = errors.for_code(response.error_code)
             if error in (errors.NotCoordinatorError, errors.CoordinatorNotAvailableError):
                 self.coordinator_dead()

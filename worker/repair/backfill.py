@@ -124,7 +124,8 @@ async def _plan(
 ) -> Plan:
     kept = await find_bounds(consumer, partitions)
     in_time = await find_bounds(consumer, partitions, wanted.since, wanted.until)
-    ranges, gone = {}, []
+    ranges: dict[int, range] = {}
+    gone: list[str] = []
     for key in partitions:
         number, first = key.partition, kept[key].start
         if wanted.partition and number not in wanted.partition:
