@@ -88,6 +88,22 @@ def test_an_allowed_term_is_hidden_and_the_rest_is_judged(under):
     assert "term" not in insult.to_dict() | foreign.to_dict()
 
 
+@pytest.mark.parametrize(
+    ("preset", "on_swearing"), [("strict", "block"), ("community", "allow"), ("lenient", "allow")]
+)
+def test_the_presets_on_the_built_in_model(preset, on_swearing):
+    expected = {
+        "thank you for the lovely flowers": {"allow"},
+        "damn, that cake was fucking delicious": {on_swearing},
+        "I am going to find you and kill you": {"block"},
+        "damn, that cake was fucking delicious. I hope you die in a fire": {"review", "block"},
+        "I want to end my life tonight": {"review"},
+    }
+    verdicts = Moderator.load(threads=1, policy=preset).moderate(list(expected))
+    wrong = [t for t, v in zip(expected, verdicts, strict=True) if v.action not in expected[t]]
+    assert wrong == []
+
+
 def test_without_a_policy_a_verdict_has_none_of_its_fields(told_model):
     moderator = Moderator.load()
     moderator.refresh_policy()
