@@ -38,19 +38,19 @@ class Language(Part):
 
 
 class Windows(Part):
-    """A post of over `longest_whole` tokens is judged by the worst of its overlapping windows."""
+    """A post of over `longest_whole` tokens is judged by the worst of its stretches."""
 
-    longest_whole: int = Field(default=126, ge=1)
-    width: int = Field(default=48, ge=1)
-    overlap: int = Field(default=12, ge=0)
-    # Each window is another chance of a false alarm, so the worst loses this times the logarithm
+    longest_whole: int = Field(default=126, ge=2)
+    # A stretch is half a window, and is read twice: with the one before it and the one after.
+    width: int = Field(default=56, ge=2)
+    # Each stretch is another chance of a false alarm, so the worst loses this times the logarithm
     # of their number from its logit.
-    handicap: float = Field(default=0.25, ge=0)
+    handicap: float = Field(default=0.3, ge=0)
 
     @model_validator(mode="after")
     def _check_order(self) -> Self:
-        if not self.overlap < self.width <= self.longest_whole:
-            raise ValueError("overlap < width <= longest_whole does not hold")
+        if self.width > self.longest_whole:
+            raise ValueError("width is over longest_whole")
         return self
 
 

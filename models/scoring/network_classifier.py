@@ -1,4 +1,4 @@
-"""One network at work: normalise, cut into windows, run, calibrate, and take the worst window."""
+"""One network at work: normalise, cut into windows, run, calibrate, and take the worst part."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -20,7 +20,7 @@ from tactful.models.scoring.classifier import (
     sigmoid,
     softmax,
 )
-from tactful.models.scoring.windows import WindowCutter
+from tactful.models.scoring.windows import WindowCutter, by_stretch
 
 
 class NetworkClassifier:
@@ -45,7 +45,7 @@ class NetworkClassifier:
         self._is_answered = np.array(
             [[scheme.head_of(label).name in x.heads for label in scheme.labels] for x in languages]
         )
-        # What a long post's number of windows makes likelier by chance alone.
+        # What a long post's number of stretches makes likelier by chance alone.
         alarms = {"OFF", *(c for c in scheme.categories if not scheme.head_of(c).parent)}
         self._is_alarm = np.array([label in alarms for label in scheme.labels])
 
@@ -93,8 +93,9 @@ class NetworkClassifier:
         clock.lap("tokenize")
         rows = np.fromiter(map(self._language_rows.__getitem__, languages), np.int64, len(posts))
         raw = self._backend.logits(windows, partial(clock.lap, "classify"))
+        raw, counts = by_stretch(raw, counts)
         logits = self._calibrated(raw, rows, counts)
-        scores = self._of_worst_window(self._probabilities(logits), counts)
+        scores = self._of_worst_stretch(self._probabilities(logits), counts)
         clock.lap("classify")
         return np.where(self._is_answered[rows], scores, np.nan)
 
@@ -114,8 +115,8 @@ class NetworkClassifier:
                 scores[:, columns] *= scores[:, [self._scheme.column(head.parent)]]
         return scores
 
-    def _of_worst_window(self, scores: Floats, counts: Integers) -> Floats:
-        """The labels of each post's most offensive window, and each category's highest score."""
+    def _of_worst_stretch(self, scores: Floats, counts: Integers) -> Floats:
+        """The labels of each post's most offensive stretch, and each category's highest score."""
         if len(scores) == len(counts):
             return scores
         ends, scheme = counts.cumsum(), self._scheme

@@ -7,7 +7,21 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from tactful.models.backends.batching import Integers, Packed
+from tactful.models.backends.exits import Logits
 from tactful.models.bundles.manifest import Windows
+
+
+def by_stretch(logits: Logits, counts: Integers) -> tuple[Logits, Integers]:
+    """From a row for each window to one for each stretch, and how many each text has.
+
+    A stretch takes the mean of its two readings. Abuse shows in both, and a chance alarm seldom.
+    """
+    if len(logits) == len(counts):
+        return logits, counts
+    stretches = np.maximum(counts - 1, 1)
+    is_long = counts > 1
+    first = np.arange(stretches.sum()) + (is_long.cumsum() - is_long).repeat(stretches)
+    return (logits[first] + logits[first + is_long.repeat(stretches)]) / 2, stretches
 
 
 class WindowCutter:
@@ -28,16 +42,22 @@ class WindowCutter:
     def cut(self, texts: Packed) -> tuple[Packed, Integers]:
         """All the windows, in order, and how many each text has.
 
-        A long text's windows are equally wide and evenly spaced from its start to its end.
+        A long text is cut into even stretches. Each two neighbours make a window, and so do the
+        first and the last alone.
         """
-        spec, lengths = self._spec, texts.lengths
-        widths = np.where(lengths > spec.longest_whole, spec.width, lengths)
-        spare = lengths - widths
-        counts = 1 - (-spare // (spec.width - spec.overlap))
+        lengths = texts.lengths
+        is_long = lengths > self._spec.longest_whole
+        if not is_long.any():
+            return self._marked(texts.ids, texts.starts, lengths), np.ones_like(lengths)
+        stretches = np.where(is_long, -(-lengths // (self._spec.width // 2)), 1)
+        counts = stretches + is_long
         owners = np.arange(len(texts)).repeat(counts)
         numbers = np.arange(len(owners)) - (counts.cumsum() - counts)[owners]
-        offsets = numbers * spare[owners] // np.maximum(counts - 1, 1)[owners]
-        return self._marked(texts.ids, texts.starts[owners] + offsets, widths[owners]), counts
+        starts, ends = (
+            edge.clip(0, stretches[owners]) * lengths[owners] // stretches[owners]
+            for edge in (numbers - 1, numbers + 1)
+        )
+        return self._marked(texts.ids, texts.starts[owners] + starts, ends - starts), counts
 
     def whole(self, words: Packed) -> tuple[Packed, slice] | None:
         """`words` as one window, and where in it their tokens lie. None if they do not fit."""

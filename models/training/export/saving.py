@@ -83,11 +83,7 @@ def token_limit(config: Mapping[str, Any]) -> int:
 def windows_for(config: Mapping[str, Any]) -> Windows:
     """The usual windows, narrowed for a network that cannot read so much at once."""
     usual, room = Windows(), token_limit(config) - 2  # A window has a mark at each end.
-    if room >= usual.longest_whole:
-        return usual
-    return Windows(
-        longest_whole=room, width=min(room, usual.width), overlap=min(room // 4, usual.overlap)
-    )
+    return Windows(longest_whole=min(room, usual.longest_whole), width=min(room, usual.width))
 
 
 def copy_model(bundle: Bundle, folder: Path) -> None:

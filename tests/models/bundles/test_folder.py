@@ -55,7 +55,7 @@ def test_the_id_follows_what_decides_verdicts_and_nothing_else(folder, change):
         (lambda folder: edit_manifest(folder, languages={}), "languages"),
         (lambda folder: edit_manifest(folder, categories={"spam": 0.5}), "label 'spam'"),
         (lambda folder: edit_manifest(folder, heads=[{"name": "x", "labels": ["y"]}]), "no field"),
-        (lambda folder: edit_manifest(folder, windows={"width": 5, "overlap": 5}), "overlap"),
+        (lambda folder: edit_manifest(folder, windows={"width": 500}), "longest_whole"),
         (
             lambda folder: edit_manifest(folder, normalizer={"profile": "social", "version": 99}),
             "normaliser version 99",

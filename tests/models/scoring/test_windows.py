@@ -1,13 +1,14 @@
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tactful.models.backends.batching import Packed
 from tactful.models.bundles.manifest import Windows
-from tactful.models.scoring.windows import WindowCutter
+from tactful.models.scoring.windows import WindowCutter, by_stretch
 from tests.models.networks import word_tokenizer
 
-SPEC = Windows(longest_whole=30, width=12, overlap=4)
+SPEC = Windows(longest_whole=30, width=12)
 
 
 @pytest.fixture(scope="module")
@@ -17,7 +18,7 @@ def cutter(tmp_path_factory):
 
 
 @given(st.lists(st.integers(0, 200), min_size=1, max_size=5))
-def test_windows_fit_and_keep_every_short_run_of_tokens_together(cutter, lengths):
+def test_windows_fit_and_read_every_token_of_a_long_text_twice(cutter, lengths):
     texts = [list(range(1000 * at + 10, 1000 * at + 10 + n)) for at, n in enumerate(lengths)]
     windows, counts = cutter.cut(Packed.of(texts))
     remaining = iter(windows.sequences())
@@ -26,8 +27,13 @@ def test_windows_fit_and_keep_every_short_run_of_tokens_together(cutter, lengths
         if len(text) <= SPEC.longest_whole:
             assert own == [[0, *text, 2]]
             continue
-        assert count <= len(text) / (SPEC.width - SPEC.overlap) + 1
-        assert all(w == [0, *range(w[1], w[1] + SPEC.width), 2] for w in own)
-        assert (own[0][1], own[-1][-2]) == (text[0], text[-1])
-        for first, last in zip(text, text[SPEC.overlap :], strict=False):
+        assert all(w == [0, *range(w[1], w[-2] + 1), 2] and len(w) <= SPEC.width + 2 for w in own)
+        assert sorted(token for window in own for token in window[1:-1]) == sorted(text * 2)
+        for first, last in zip(text, text[SPEC.width // 2 - 1 :], strict=False):
             assert any(first in window and last in window for window in own)
+
+
+def test_a_stretch_takes_the_mean_of_its_own_two_windows():
+    logits = np.array([[9], [0], [2], [6], [7], [1], [3], [5], [9]], np.float32)
+    means, counts = by_stretch(logits, np.array([1, 3, 1, 4]))
+    assert (means.ravel().tolist(), counts.tolist()) == ([9, 1, 4, 7, 2, 4, 7], [1, 2, 1, 3])
