@@ -33,17 +33,20 @@ def scores(model, rows, *labels):
 
 
 def test_many_rows_overrule_the_model_and_other_languages_are_untouched(
-    tiny_default, own, tmp_path, capsys
+    tiny_default, tmp_path, capsys
 ):
-    settings = {"batch_size": 16, "learning_rate": 5e-3, "replay": 50}
+    """They are also enough to fit the threshold again."""
+    own = write_rows(tmp_path / "own.jsonl", house_rules(2400, seed=1))
+    settings = {"batch_size": 32, "learning_rate": 5e-3, "replay": 50}
     model = train("finetune", model=tiny_default, data=own, out=tmp_path / "own", **settings)
     assert accuracy(tiny_default, FRESH) < 0.05 and accuracy(model, FRESH) > 0.95
     assert scores(model, DANISH, "OFF") == scores(tiny_default, DANISH, "OFF")
     printed = capsys.readouterr().out
-    train_rows, _, test_rows = map(
+    train_rows, dev_rows, test_rows = map(
         int, re.search(r"^en +(\d+) +(\d+) +(\d+)  a", printed, re.M).groups()
     )
-    assert train_rows + test_rows == 400 and "original network still scores da." in printed
+    assert train_rows + dev_rows + test_rows == 2400 and dev_rows >= 200
+    assert "original network still scores da." in printed
     rows, before, after = map(float, re.findall(r"en-A(.*)", printed)[1].split())
     assert rows == test_rows and before < 5 and after > 95
 
