@@ -41,6 +41,12 @@ class Replay:
         self._original = deepcopy(network).eval().requires_grad_(False)
         self._off, self._not = scheme.column("OFF"), scheme.column("NOT")
 
+    @torch.no_grad()
+    def pull_back(self, network: nn.Module, share: float) -> None:
+        """Undo part of the training, which brings back some of what was forgotten."""
+        for weight, old in zip(network.parameters(), self._original.parameters(), strict=True):
+            weight.lerp_(old.to(weight.device), share)
+
     def drift(
         self, ids: Tensor, mask: Tensor, logits: Tensor, states: list[Tensor]
     ) -> tuple[Tensor, Tensor]:

@@ -50,7 +50,9 @@ def test_the_stored_grades_are_valid_labels_and_hold_no_text(language):
 
 def test_a_student_learns_from_its_teacher_what_its_own_labels_lack(data, base, tmp_path):
     # As in a pre-trained encoder, a token's state should say more of its word than of its place.
-    encoder = AutoModel.from_pretrained(start := shutil.copytree(base("xlm-roberta"), tmp_path / "b"))
+    encoder = AutoModel.from_pretrained(
+        start := shutil.copytree(base("xlm-roberta"), tmp_path / "b")
+    )
     encoder.get_input_embeddings().weight.data *= 20
     encoder.save_pretrained(start)
     pool = [{"text": row["text"], "lang": "en"} for row in labelled("en", 700, seed=4)]

@@ -86,16 +86,16 @@ def gather(settings: CorpusSettings) -> Corpus:
         "written": fair(row for path in written for row in read_examples(path)),
         "pool": fair(pool),
     }
-    sizes = {settings.data.name: len(posts["main"])} | {
-        name: len(own) for name, own in added.items()
-    }
+    sizes = {name: len(rows) for name, rows in added.items()}
+    sizes[settings.data.name] = len(posts["main"])
     sizes["written posts (model-labelled)"] = len(posts["written"])
     sizes["unlabelled posts"] = len(posts["pool"])
 
-    # A set in which only the hateful rows have an A label cannot say how common OFF is.
-    dev, more_dev, covered = list(main.dev), [], {row.lang for row in main.dev}
+    dev, more_dev = list(main.dev), list[Example]()
     for dataset in files.values():
-        is_feed = all(row.a and row.lang not in covered for row in dataset.dev)
-        (dev if is_feed else more_dev).extend(dataset.dev)
+        # A set in which only the hateful rows have an A label cannot say how common OFF is.
+        unwanted = {row.lang for row in main.dev} | {row.lang for row in dataset.dev if not row.a}
+        for row in dataset.dev:
+            (more_dev if row.lang in unwanted else dev).append(row)
     foreign = [row for row in pool if row.lang and row.lang not in languages]
     return Corpus(sorted(languages), posts, foreign, dev, more_dev, sizes)

@@ -31,6 +31,7 @@ from tactful.normalizers.profiles import Normalizer, make_normalizer
 
 log = logging.getLogger(__name__)
 
+_PULL_BACK = 0.1
 _VOCABULARY_POSTS = 40_000  # per language
 _GATE_POSTS_PER_EPOCH = 200_000
 _GATE = {"batch_size": 128, "learning_rate": 3e-3, "warmup": 0.02, "keep": "last"}
@@ -54,6 +55,8 @@ def train_default(settings: DefaultSettings) -> None:
     training = train_on(
         network, objective(corpus, posts, shares, encode, settings, replay), settings
     )
+    if replay:
+        replay.pull_back(network, _PULL_BACK)
     if settings.gate_posts:
         log.info("training the gate")
         _add_gate(network, corpus, posts, encode, settings)
