@@ -117,8 +117,10 @@ class Classification:
     def loss(self, network: nn.Module, batch: LabelledBatch, device: torch.device) -> Tensor:
         ids, mask = _inputs(batch.tokens, device)
         with layer_states(network) as states:
-            has_exits = isinstance(network, ExitingEncoder)
-            *early, last = network.exit_logits(ids, mask) if has_exits else [network(ids, mask)]
+            if isinstance(network, ExitingEncoder):
+                *early, last = network.exit_logits(ids, mask)
+            else:
+                early, last = [], network(ids, mask)
         last, targets = last.float(), torch.from_numpy(batch.targets).to(device)
         weights = last.new_tensor([self.weights.get(label, 0) for label in self.scheme.labels])
         loss = cross_entropy(last, targets, weights, self.scheme)

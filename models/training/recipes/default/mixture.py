@@ -49,7 +49,7 @@ class Posts:
         # Hate sets say no more of their other rows. Unless those count, all their rows are OFF.
         only_absences = (targets[:, _HATE] == 0) & np.isnan(targets[:, _OFF])
         targets[only_absences, _NOT], targets[only_absences, _OFF] = 1 - _IF_NOT_HATE, _IF_NOT_HATE
-        kept = np.flatnonzero(~np.isnan(targets).all(axis=1))
+        kept = np.flatnonzero(~np.isnan(targets).all(axis=1)).tolist()
         return cls([rows[at] for at in kept], targets[kept])
 
     @property
@@ -58,7 +58,7 @@ class Posts:
         return np.maximum(self.targets[:, _OFF], np.nan_to_num(self.targets[:, _SELF_HARM]))
 
     def harmless(self) -> Iterator[Example]:
-        return (self.rows[at] for at in np.flatnonzero(self.harm < _HARMLESS_BELOW))
+        return (self.rows[at] for at in np.flatnonzero(self.harm < _HARMLESS_BELOW).tolist())
 
     def chances(self) -> NDArray[np.float64]:
         lengths = np.array([max(len(row.text), _USUAL_LENGTH) for row in self.rows])

@@ -59,8 +59,8 @@ def write_model(
         seal(folder, manifest), corpus.dev, [*corpus.more_dev, *written], settings.device
     )
     if isinstance(settings, DefaultSettings) and corpus.dev:
-        groups = [corpus.dev, augment(corpus.dev, rng), written]
-        bundle = with_exits(bundle, groups, settings.exit_changes)
+        noisy = augment(corpus.dev, rng)
+        bundle = with_exits(bundle, [corpus.dev, noisy, written], settings.exit_changes)
     log.info("macro-F1 on dev: %s", scored(bundle, corpus.dev).manifest.scores)
 
 

@@ -42,8 +42,8 @@ def objective(
     def fits(text: str, lang: str | None) -> bool:
         return not encode.too_long([Example(text, lang, None, None, None)])
 
-    sources = {**posts, **corpus.frames}
-    mixture = Mixture(sources, parts, corpus.foreign, fits, _REPLAYED if replay else {})
+    replayed = _REPLAYED if replay else {}
+    mixture = Mixture({**posts, **corpus.frames}, parts, corpus.foreign, fits, replayed)
     return Classification(
         # Any change to the corpus changes this draw, by which a checkpoint knows its run.
         train=mixture.draw(_FINGERPRINT_POSTS, random.Random(settings.seed)),

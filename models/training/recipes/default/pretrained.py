@@ -60,7 +60,7 @@ def small_encoder(
     )
     words = network.words.weight.detach()
     tokenizer, words = add_emoji(*cut_vocabulary(tokenizer, words, texts, settings.vocabulary_size))
-    network.words = nn.Embedding(*words.shape, _weight=words)
+    network.words = nn.Embedding(len(words), words.shape[1], _weight=words)
     network.config["vocab_size"] = len(words)
     if settings.width < network.config["intermediate_size"]:
         rng, longest = random.Random(settings.seed), min(_SAMPLE_TOKENS, settings.max_tokens)

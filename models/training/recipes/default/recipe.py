@@ -114,7 +114,7 @@ def _add_gate(
 ) -> None:
     """Train the exit before any layer, alone, on the finished network's embeddings."""
     torch.manual_seed(settings.seed)
-    later, config = network.exits, network.config
+    later, config = dict(network.exits.items()), network.config
     gate = Gate(config["hidden_size"], config["outputs"], settings.gate_width)
     network.requires_grad_(False).exits = nn.ModuleDict({"0": gate})
     epochs = -(-settings.gate_posts // _GATE_POSTS_PER_EPOCH)

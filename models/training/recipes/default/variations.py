@@ -16,10 +16,11 @@ def variations(posts: Iterable[Example], count: int, seed: int) -> list[Example]
     for post in posts:
         by_language[post.lang].append(post.text)
     weights = [len(own) ** 0.5 for own in by_language.values()]
-    return [
-        Example(_vary(*map(str.split, rng.choices(by_language[lang], k=2)), rng), lang, *[None] * 3)
-        for lang in rng.choices(list(by_language), weights, k=count)
-    ]
+    made = []
+    for lang in rng.choices(list(by_language), weights, k=count):
+        own, other = rng.choices(by_language[lang], k=2)
+        made.append(Example(_vary(own.split(), other.split(), rng), lang, None, None, None))
+    return made
 
 
 def _vary(own: list[str], other: list[str], rng: random.Random) -> str:
