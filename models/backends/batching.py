@@ -29,7 +29,8 @@ class Packed:
 
     @property
     def starts(self) -> Integers:
-        return self.lengths.cumsum() - self.lengths
+        ends: Integers = self.lengths.cumsum()
+        return ends - self.lengths
 
     @property
     def positions(self) -> Integers:

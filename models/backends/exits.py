@@ -43,7 +43,7 @@ def first_sure(exits: Logits, doubts: list[Doubt]) -> Logits:
     logits: Logits = exits[-1]
     for early, doubt in reversed(list(zip(exits, doubts, strict=False))):
         share = doubt.share(early)
-        logits = share * early + (1 - share) * logits
+        logits = (share * early + (1 - share) * logits).astype(np.float32)
     return logits
 
 

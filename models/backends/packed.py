@@ -101,6 +101,6 @@ class PackedBackend:
         scores, logits = (torch.stack(each, dim=1) for each in zip(*answers, strict=True))
         weighted = torch.cat([weights := scores.exp(), weights * logits], dim=2).flatten(1)
         sums = weighted.new_zeros(len(bounds), weighted.shape[1]).index_add_(0, owners, weighted)
-        by_exit = sums[:-1].unflatten(1, (scores.shape[1], -1))
+        by_exit = torch.unflatten(sums[:-1], 1, (scores.shape[1], -1))
         pooled: Tensor = by_exit[..., 1:] / by_exit[..., :1]
         return pooled

@@ -73,10 +73,9 @@ class SharedBackend:
             raise TactfulError("The process that owns the GPU has stopped.") from None
         if isinstance(answer, TactfulError):
             raise answer
-        logits: Logits
         logits, self._memory = answer
         on_progress()
-        return logits
+        return np.asarray(logits)
 
     def salience(self, sequence: Packed) -> None:
         """On a GPU, leaving out every word in turn is one call."""

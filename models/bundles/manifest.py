@@ -147,7 +147,7 @@ class Manifest(Part):
         answered = {name for names in self.coverage.values() for name in names}
         if unknown := answered - {head.name for head in self.heads}:
             raise ValueError(f"a language names the unknown head {min(unknown)!r}")
-        tables = [self.categories, *self.doubts, *(x.calibration for x in self.languages.values())]
-        if unknown := {label for table in tables for label in table} - set(known):
+        calibrations = (language.calibration for language in self.languages.values())
+        if unknown := set().union(self.categories, *self.doubts, *calibrations) - set(known):
             raise ValueError(f"no head has the label {min(unknown)!r}")
         return self

@@ -28,8 +28,11 @@ def action_for(
         return "review"
     if verdict.offense == "NOT" and not verdict.flags:
         return "allow"
-    asked = [*_asked_for(verdict, block, categories), "allow" if may_allow else "review"]
-    action = "block" if denied else max(asked, key=_MILDEST_FIRST.index)
+    asked: list[Action] = [
+        *_asked_for(verdict, block, categories),
+        "allow" if may_allow else "review",
+    ]
+    action: Action = "block" if denied else max(asked, key=_MILDEST_FIRST.index)
     needs_care = any(name in SELF_HARM.labels for name in verdict.flags or ())
     return "review" if needs_care and action == "block" else action
 

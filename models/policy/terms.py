@@ -30,7 +30,8 @@ class Terms:
     def read(self, text: str) -> Reading:
         places = self._allowed.find(text) if self._allowed else []
         if not places:
-            return Reading(text, self._denied and next(self._denied.find(text), None), None)
+            denied = next(self._denied.find(text), None) if self._denied else None
+            return Reading(text, denied, None)
         rest = _hide(text, places)
         return Reading(rest, self._denied_around(text, rest, places), places[0].term)
 

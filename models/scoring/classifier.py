@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from tactful.errors import BundleError
 from tactful.models.bundles.folder import WORDS, Bundle
 from tactful.models.bundles.manifest import Manifest
 from tactful.models.clock import StageClock
@@ -63,6 +64,8 @@ def load_normalizers(bundle: Bundle, languages: Iterable[str]) -> dict[str, Norm
     profile, version = bundle.manifest.normalizer.profile, bundle.manifest.normalizer.version
     if version != version2.VERSION:
         return {code: profiles.make_normalizer(profile, code) for code in languages}
+    if profile == "cased":
+        raise BundleError(f"{bundle.folder} names a profile that normaliser {version} lacks.")
     words = json.loads(bundle.file(WORDS).read_bytes()) if bundle.has(WORDS) else {}
     return {
         code: version2.make_normalizer(profile, code, words.get(code, ())) for code in languages

@@ -103,7 +103,8 @@ class NetworkClassifier:
         handicaps = self.manifest.windows.handicap * np.log(counts)[:, None] * self._is_alarm
         biases = self._biases[language_rows] - handicaps
         calibrated: Floats = logits * self._scales[language_rows.repeat(counts)]
-        return calibrated + biases.repeat(counts, axis=0)
+        calibrated += biases.repeat(counts, axis=0)
+        return calibrated
 
     def _probabilities(self, logits: Floats) -> Floats:
         scores = sigmoid(logits)

@@ -139,4 +139,4 @@ def _is_enough(targets: Floats) -> bool:
 
 
 def _log(probabilities: Floats) -> Floats:
-    return np.log(probabilities.clip(min=1e-12))
+    return np.log(np.maximum(probabilities, 1e-12))

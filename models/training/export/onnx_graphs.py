@@ -44,7 +44,8 @@ def _stages(config: Config, weights: Weights, ranges: Ranges) -> Iterator[ModelP
         }
         if end < config["exits"][-1]:
             outputs[graph.squeeze(states)] = ["tokens", size]
-        yield graph.finish(_IDS | {"states": [1, "tokens", size]} | _LAYOUT, outputs, weights)
+        earlier: dict[str, Shape] = {"states": [1, "tokens", size]}
+        yield graph.finish(_IDS | earlier | _LAYOUT, outputs, weights)
 
 
 def _gate_features(graph: GraphBuilder, states: str) -> str:
