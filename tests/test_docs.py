@@ -78,7 +78,7 @@ def test_commands_have_the_flags_that_the_manual_gives_them(page):
     for command in commands(page):
         if found := re.search(r"(?:^|\s)tactful ([a-z][a-z-]+)([^|>]*)", command):
             parser = argparse.ArgumentParser()
-            import_module(f"tactful.cli.{found[1].replace('-', '_')}").configure(parser)
+            import_module(f"tactful.cli.commands.{found[1].replace('-', '_')}").configure(parser)
             assert parser.parse_known_args(shlex.split(found[2], comments=True))[1] == [], command
 
 

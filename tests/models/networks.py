@@ -20,13 +20,13 @@ def word_tokenizer():
     return tokenizer
 
 
-def random_model(folder, scheme=HARMS, languages=("en",), seed=0, **fields):
+def random_model(folder, scheme=HARMS, languages=("en",), seed=0, size=32, **fields):
     torch.manual_seed(seed)
     network = ExitingEncoder(
         vocab_size=len(WORDS),
         max_tokens=64,
-        hidden_size=32,
-        intermediate_size=32,
+        hidden_size=size,
+        intermediate_size=64,
         num_attention_heads=2,
         layer_norm_eps=1e-12,
         exits=[0, 1, 2],

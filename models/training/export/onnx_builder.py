@@ -17,10 +17,12 @@ from tactful.models.bundles.folder import WEIGHTS
 from tactful.models.bundles.weights import SCALE, Weights
 from tactful.models.training.export.activation_ranges import Ranges
 
-_FUSED = {"BiasGelu", "MatMulIntegerToFloat"}
+_FUSED = {"BiasGelu", "MatMulIntegerToFloat", "MatMulNBits"}
 _INTEGER_INPUTS = {"ids", "positions", "lengths"}
 _GELU_MINIMUM = 0.17
 _GELU_ZERO = 8
+# From this size up, an encoder's states have outliers that one scale for a token cannot hold.
+_WIDE, _BLOCK = 1024, 64
 
 
 Shape = list[int | str]
@@ -49,8 +51,8 @@ class _Bytes(NamedTuple):
 class GraphBuilder:
     """Each method adds nodes and returns the name of their result."""
 
-    def __init__(self, config: Mapping[str, Any], ranges: Ranges) -> None:
-        self._config, self._ranges = config, ranges
+    def __init__(self, config: Mapping[str, Any], weights: Weights, ranges: Ranges) -> None:
+        self._config, self._weights, self._ranges = config, weights, ranges
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
 
@@ -65,12 +67,10 @@ class GraphBuilder:
         self.constants.append(numpy_helper.from_array(np.array(value, dtype), name))
         return name
 
-    def finish(
-        self, inputs: Mapping[str, Shape], outputs: Mapping[str, Shape], weights: Weights
-    ) -> ModelProto:
+    def finish(self, inputs: Mapping[str, Shape], outputs: Mapping[str, Shape]) -> ModelProto:
         """The graph, which names the weights that it uses but does not hold them."""
         used = {name for node in self.nodes for name in node.input}
-        for name, weight in weights.items():
+        for name, weight in self._weights.items():
             if name in used:
                 kind = helper.np_dtype_to_tensor_dtype(weight.dtype)
                 outside = TensorProto(name=name, dims=weight.shape, data_type=kind)
@@ -93,8 +93,7 @@ class GraphBuilder:
         return helper.make_model(graph, ir_version=11, opset_imports=opsets)
 
     def layer(self, states: str, names: LayerNames) -> str:
-        quantized, heads = self._quantize(states, names.qkv[0]), self._config["num_attention_heads"]
-        parts = [self._multiply(quantized, part) for part in names.qkv]
+        parts, heads = self._products(states, names.qkv), self._config["num_attention_heads"]
         attended = self.for_each_post(
             parts if parts[1:] else self.split(parts[0], 3),
             "Attention",
@@ -102,12 +101,12 @@ class GraphBuilder:
             kv_num_heads=heads,
         )
         states = self._add_back(self.linear(attended, names.out), states, names.norm1)
-        wide = self._multiply(self._quantize(states, names.wide), names.wide, with_bias=False)
+        [wide] = self._products(states, [names.wide], with_bias=False)
         wide = self.op("BiasGelu", wide, f"{names.wide}.bias")
         return self._add_back(self.linear(wide, names.narrow, after_gelu=True), states, names.norm2)
 
     def linear(self, values: str, name: str, *, after_gelu: bool = False) -> str:
-        return self._multiply(self._quantize(values, name, after_gelu=after_gelu), name)
+        return self._products(values, [name], after_gelu=after_gelu)[0]
 
     def split(self, values: str, count: int) -> list[str]:
         names = [f"Split_{len(self.nodes)}_{part}" for part in range(count)]
@@ -136,6 +135,44 @@ class GraphBuilder:
         rows = self.op("Cast", self.op("Gather", weight, ids), to=TensorProto.FLOAT)
         scales = self.op("Gather", weight + SCALE, ids)
         return self.op("Mul", rows, self.op("Unsqueeze", scales, self.axis(-1)))
+
+    def _products(
+        self,
+        values: str,
+        linears: Sequence[str],
+        *,
+        with_bias: bool = True,
+        after_gelu: bool = False,
+    ) -> list[str]:
+        """`values` through each of these linear layers."""
+        size = self._weights[f"{linears[0]}.weight"].shape[1]
+        if self._config["hidden_size"] >= _WIDE and size % _BLOCK == 0:
+            return [self._multiply_in_blocks(values, name, with_bias=with_bias) for name in linears]
+        quantized = self._quantize(values, linears[0], after_gelu=after_gelu)
+        return [self._multiply(quantized, name, with_bias=with_bias) for name in linears]
+
+    def _multiply_in_blocks(self, values: str, linear: str, *, with_bias: bool) -> str:
+        """With a scale for each few values of a token: half the error, at half the speed."""
+        weight = f"{linear}.weight"
+        rows, size = self._weights[weight].shape
+        # The runtime does all but the product once, as it loads the graph.
+        unsigned = self.op("Cast", weight, to=TensorProto.UINT8)
+        shifted = self.op("BitwiseXor", unsigned, self.constant(128, np.uint8))
+        blocks = self.op("Reshape", shifted, self.constant([rows, -1, _BLOCK], np.int64))
+        column = self.op("Unsqueeze", weight + SCALE, self.axis(1))
+        scales = self.op("Expand", column, self.constant([rows, size // _BLOCK], np.int64))
+        product = self.op(
+            "MatMulNBits",
+            values,
+            blocks,
+            scales,
+            K=size,
+            N=rows,
+            bits=8,
+            block_size=_BLOCK,
+            accuracy_level=4,
+        )
+        return self.op("Add", product, f"{linear}.bias") if with_bias else product
 
     def _quantize(self, values: str, linear: str, *, after_gelu: bool = False) -> _Bytes:
         """The input of the layer `linear`."""

@@ -30,7 +30,7 @@ def _stages(config: Config, weights: Weights, ranges: Ranges) -> Iterator[ModelP
     """Each gives every token's pooling score and logits, and the states that the next one takes."""
     size = config["hidden_size"]
     for stage, (start, end) in enumerate(pairwise([0, *config["exits"]])):
-        graph, states = GraphBuilder(config, ranges), "states"
+        graph, states = GraphBuilder(config, weights, ranges), "states"
         if stage == 0:
             words = graph.look_up("words.weight", "ids")
             places = graph.look_up("positions.weight", "positions")
@@ -45,7 +45,7 @@ def _stages(config: Config, weights: Weights, ranges: Ranges) -> Iterator[ModelP
         if end < config["exits"][-1]:
             outputs[graph.squeeze(states)] = ["tokens", size]
         earlier: dict[str, Shape] = {"states": [1, "tokens", size]}
-        yield graph.finish(_IDS | earlier | _LAYOUT, outputs, weights)
+        yield graph.finish(_IDS | earlier | _LAYOUT, outputs)
 
 
 def _gate_features(graph: GraphBuilder, states: str) -> str:
@@ -72,7 +72,7 @@ def _token_answers(graph: GraphBuilder, features: str, name: str) -> str:
 
 def _transformers_encoder(config: Config, weights: Weights, ranges: Ranges) -> ModelProto:
     """Gives each post's logits, from the mean of its tokens or from the first."""
-    graph = GraphBuilder(config, ranges)
+    graph = GraphBuilder(config, weights, ranges)
     places = graph.op("Add", "positions", graph.constant(first_position(config), np.int64))
     word, position, token_type = (
         graph.look_up(f"encoder.embeddings.{table}_embeddings.weight", ids)
@@ -100,4 +100,4 @@ def _transformers_encoder(config: Config, weights: Weights, ranges: Ranges) -> M
         means = graph.for_each_post([states], "ReduceMean", graph.axis(1))
         pooled, head = graph.squeeze(means), "head"
     logits = graph.op("Gemm", pooled, f"{head}.weight", f"{head}.bias", transB=1)
-    return graph.finish(_IDS | _LAYOUT, {logits: ["rows", len(weights[f"{head}.bias"])]}, weights)
+    return graph.finish(_IDS | _LAYOUT, {logits: ["rows", len(weights[f"{head}.bias"])]})

@@ -1,7 +1,6 @@
 """Finds the command, and turns its errors into a message and an exit code.
 
-A command is a module of this package with `configure(parser)` and `run(args) -> int`.
-Only the chosen one is imported.
+Only the chosen command is imported.
 """
 
 import errno
@@ -89,7 +88,7 @@ def _run(argv: list[str]) -> int:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=f"{summary}.")
         if argv[:1] == [name]:
-            module = import_module(f"tactful.cli.{name.replace('-', '_')}")
+            module = import_module(f"tactful.cli.commands.{name.replace('-', '_')}")
             module.configure(command)
             return int(module.run(command.parse_args(argv[1:])))
     if not parser.parse_args(argv).version:

@@ -17,6 +17,7 @@ from tactful.models.bundles.folder import TOKENIZER, Bundle
 from tactful.models.bundles.weights import load_weights
 from tactful.models.scoring.classifier import sigmoid
 from tests.models.backends.reference import ReferenceCalls
+from tests.models.networks import random_model, random_sequences
 from tests.models.posts import varied_posts
 
 BUNDLE = Bundle.open()
@@ -81,6 +82,14 @@ def test_leaving_early_gives_the_answer_of_the_first_sure_exit(sequences):
     expected = first_sure(exits, [Doubt(manifest.scheme, one) for one in manifest.doubts])
     assert backend.logits(Packed.of(sequences)) == pytest.approx(expected, abs=1e-3)
     assert np.abs(expected - exits[-1]).max() > 0.1
+
+
+def test_a_wide_encoder_runs_in_blocks_and_stays_close_to_full_precision(tmp_path):
+    bundle, batch = random_model(tmp_path / "wide", size=1024), Packed.of(random_sequences(6))
+    assert b"MatMulNBits" in bundle.file("graph-1.onnx").read_bytes()
+    expected = TorchBackend(bundle, "cpu", 1).logits(batch)
+    errors = OnnxBackend(bundle, load_weights(bundle), 1).logits(batch) - expected
+    assert np.abs(errors).mean() < 0.02 * np.abs(expected).mean()
 
 
 def test_a_score_does_not_jump_at_the_edge_of_an_exit():

@@ -76,7 +76,7 @@ def test_only_unsure_and_foreign_posts_are_escalated(moderator, tmp_path):
 
 def test_an_adapter_is_added_to_its_base_which_must_be_the_right_one(tmp_path):
     torch.manual_seed(0)
-    shape = {"hidden_size": 32, "num_attention_heads": 2, "intermediate_size": 32}
+    shape = {"hidden_size": 32, "num_attention_heads": 2, "intermediate_size": 64}
     config = AutoConfig.for_model(
         "xlm-roberta", vocab_size=len(WORDS), num_hidden_layers=1, **shape
     )
@@ -84,7 +84,7 @@ def test_an_adapter_is_added_to_its_base_which_must_be_the_right_one(tmp_path):
     base.save_pretrained(folder := tmp_path / "base")
     word_tokenizer().save(str(folder / TOKENIZER))
 
-    up, down, head = torch.randn(32, 4), torch.randn(4, 32), torch.randn(len(HARMS.labels), 32)
+    up, down, head = torch.randn(64, 4), torch.randn(4, 32), torch.randn(len(HARMS.labels), 32)
     adapter = {"layers.0.wide.up": up, "layers.0.wide.down": down, "exits.1.head.weight": head}
     adapter |= {"exits.1.head.bias": torch.zeros(13), "exits.1.score.weight": torch.zeros(1, 32)}
     bundle = random_model(tmp_path / "adapted")

@@ -7,7 +7,7 @@ import pytest
 import torch
 from tokenizers import Tokenizer
 
-from tactful.cli import train as command
+from tactful.cli.commands import train as command
 from tactful.cli.flags import read_flags
 from tactful.models.backends.batching import Packed, pad
 from tactful.models.backends.onnx_runtime import OnnxBackend
