@@ -3,11 +3,10 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Callable
+from itertools import chain
 from typing import Final
 
 from tactful.errors import TactfulError
-from tactful.posts import Verdict
 from tactful.runtime.health import Health
 from tactful.worker.dead_letters import VERDICT_TOO_LARGE, DeadLetter
 from tactful.worker.kafka.publisher import Publisher
@@ -29,11 +28,9 @@ class Output:
         self._metrics, self._health = metrics, health
         self._next_warning = 0.0
 
-    async def write(self, batch: list[ParsedChunk], encode: Callable[[Verdict], bytes]) -> None:
+    async def write(self, batch: list[ParsedChunk]) -> None:
         """Return when all of it is confirmed. Call it from one task at a time."""
-        with self._metrics.timing("encode"):
-            rows = [row for parsed in batch for row in parsed.rows(encode)]
-        if rows:
+        if rows := list(chain.from_iterable(parsed.rows for parsed in batch)):
             await self._write_verdicts(batch, rows)
         await self._write_dead_letters([one for parsed in batch for one in parsed.dead_letters])
         self._count(batch)
@@ -43,7 +40,7 @@ class Output:
         with self._metrics.timing("produce"):
             too_large = await self._send(topic, rows)
         for parsed in batch if too_large else ():
-            count = len(parsed.verdicts)
+            count = len(parsed.rows)
             own = [index for index in too_large if 0 <= index < count]
             parsed.give_up(own, VERDICT_TOO_LARGE, f"topic {topic} refuses a verdict of this size")
             too_large = [index - count for index in too_large]
@@ -63,9 +60,9 @@ class Output:
             return await self._publisher.write(topic, rows)
 
     def _count(self, batch: list[ParsedChunk]) -> None:
+        self._metrics.count_parts(chain.from_iterable(parsed.counted for parsed in batch))
+        self._metrics.count_latency([one.timestamp for parsed in batch for one in parsed.records])
         for parsed in batch:
-            self._metrics.count_verdicts(parsed.verdicts)
-            self._metrics.count_latency([record.timestamp for record in parsed.records])
             for reason, skipped in parsed.skips.items():
                 self._metrics.skips.labels(reason).inc(skipped)
         reasons = Counter(letter.reason for parsed in batch for letter in parsed.dead_letters)

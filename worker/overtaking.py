@@ -7,6 +7,7 @@ the earlier parts of its own lane and of the faster ones, so each key keeps its 
 
 import asyncio
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Final
 
 from tactful.runtime.batcher import LANE_LIMITS, lane_of
@@ -71,15 +72,15 @@ class Overtaking:
     def _slow_lanes(self, parsed: ParsedChunk) -> dict[int, int]:
         """By index, the lane of each post that does not take the first."""
         posts, keys, short = parsed.posts, parsed.keys, LANE_LIMITS[0]
-        slow_keys = {key for post, key in zip(posts, keys, strict=True) if len(post.text) > short}
+        slow_keys = set(compress(keys, [len(post.text) > short for post in posts]))
         if self._held:
             slow_keys.update(filter(self._held.__contains__, keys))
         if not slow_keys:
             return {}
         slowest = {key: self._held[key].lane if key in self._held else 0 for key in slow_keys}
         lanes = {}
-        for index, key in enumerate(keys):
-            if key in slowest and (lane := max(lane_of(posts[index]), slowest[key])):
+        for index, key in compress(enumerate(keys), map(slowest.__contains__, keys)):
+            if lane := max(lane_of(posts[index]), slowest[key]):
                 lanes[index] = slowest[key] = lane
         return lanes
 

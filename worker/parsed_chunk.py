@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from itertools import compress
 from typing import Final
 
 from tactful.events import EventParser, Reject, Skip
-from tactful.posts import Post, Verdict
+from tactful.posts import Post, Source, Verdict
+from tactful.runtime.metrics import Counted, counted_parts
 from tactful.worker.dead_letters import CRASHES_WORKER, DeadLetter
 from tactful.worker.kafka.records import Chunk, Headers, Record, Row
 
@@ -28,34 +28,37 @@ class ParsedChunk:
     skips: Counter[str] = field(default_factory=Counter)
     dead_letters: list[DeadLetter] = field(default_factory=list)
     # These run in step, with an entry for each post. `keys` are those of the verdicts.
+    # `encode` exchanges `posts` for `rows` and `counted`.
     posts: list[Post] = field(default_factory=list)
     keys: list[bytes] = field(default_factory=list)
     records: list[Record] = field(default_factory=list)
     partitions: list[int] = field(default_factory=list)
-    verdicts: list[Verdict] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)
+    counted: list[Counted] = field(default_factory=list)
 
     def take(self, indexes: Sequence[int]) -> "ParsedChunk":
-        """Move these posts to a part of their own."""
-        part, stays = ParsedChunk(self.topic), [True] * len(self.posts)
-        for index in indexes:
-            stays[index] = False
-        for name in ("posts", "keys", "records", "partitions", "verdicts"):
+        """Move the posts at these rising indexes to a part of their own."""
+        part = ParsedChunk(self.topic)
+        for name in ("posts", "keys", "records", "partitions", "rows", "counted"):
             if column := getattr(self, name):
-                setattr(part, name, [column[index] for index in indexes])
-                setattr(self, name, list(compress(column, stays)))
+                setattr(part, name, [column.pop(index) for index in reversed(indexes)][::-1])
         return part
 
-    def rows(self, encode: Callable[[Verdict], bytes]) -> list[Row]:
-        """The output record of each verdict."""
-        rows: list[Row] = []
-        topic = self.topic
+    def encode(self, verdicts: list[Verdict], encode: Callable[[Verdict], bytes]) -> None:
+        """Make the output record of each post's verdict, and use up the posts and verdicts.
+
+        Freed now, and not after the broker's answer, they are still in the CPU's cache.
+        """
+        rows = self.rows
+        source: Source = {"topic": self.topic, "partition": 0, "offset": 0}
         for verdict, key, record, partition in zip(
-            self.verdicts, self.keys, self.records, self.partitions, strict=True
+            verdicts, self.keys, self.records, self.partitions, strict=True
         ):
-            verdict.source = {"topic": topic, "partition": partition, "offset": record.offset}
-            headers = record.headers
+            source["partition"], source["offset"] = partition, record.offset
+            verdict.source, headers = source, record.headers
             rows.append((key, encode(verdict), _trace_headers(headers) if headers else headers))
-        return rows
+        self.counted, self.posts = counted_parts(verdicts), []
+        verdicts.clear()
 
     def give_up(self, indexes: Sequence[int], reason: str, detail: str) -> None:
         """Turn the records of these verdicts into dead letters, and forget the verdicts."""
@@ -84,8 +87,25 @@ class ChunkParser:
                     if (partition, record.offset) in fatal:
                         parsed.add_dead_letter(record, partition, CRASHES_WORKER, _CRASH_DETAIL)
                 records = [record for record in records if (partition, record.offset) not in fatal]
-            self._add(parsed, partition, records)
+            if not self._add_plain(parsed, records):
+                self._add(parsed, partition, records)
+            parsed.partitions += [partition] * (len(parsed.posts) - len(parsed.partitions))
         return parsed
+
+    def _add_plain(self, parsed: ParsedChunk, records: list[Record]) -> bool:
+        """The common case in bulk: every record is a plain event with an id."""
+        posts = self._parser.parse_plain([record.value or b"" for record in records])
+        if posts is None:
+            return False
+        keys = [post.id.encode() for post in posts if post.id]
+        if len(keys) < len(records):
+            return False
+        if self._keeps_keys:
+            keys = [record.key or key for record, key in zip(records, keys, strict=True)]
+        parsed.posts += posts
+        parsed.keys += keys
+        parsed.records += records
+        return True
 
     def _add(self, parsed: ParsedChunk, partition: int, records: list[Record]) -> None:
         parse, keeps_keys = self._parser.parse, self._keeps_keys
@@ -104,7 +124,6 @@ class ChunkParser:
                 parsed.skips[outcome.reason] += 1
             elif isinstance(outcome, Reject):
                 parsed.add_dead_letter(record, partition, outcome.reason, outcome.detail)
-        parsed.partitions += [partition] * (len(posts) - len(parsed.partitions))
 
     def _name_posts(self, posts: list[Post], record: Record, partition: int) -> list[bytes]:
         """Give an id to each post without one, and return the keys of their verdicts."""

@@ -94,12 +94,14 @@ class Pipeline:
 
     async def _moderate(self, step: _Step) -> None:
         part, chunk, _ = step
-        part.parsed.verdicts, seconds = await self._batcher.moderate_timed(part.parsed.posts)
+        verdicts, seconds = await self._batcher.moderate_timed(part.parsed.posts)
         # Fetches are sized by the short posts, unless the long ones are what holds the worker back.
         if part.lane == 0 and not self._overtaking.is_crowded:
             self._reader.limit.adapt(chunk.count, chunk.size, seconds)
         elif part.lane > 0 and self._overtaking.is_crowded:
-            self._reader.limit.adapt(len(part.parsed.posts), part.weight, seconds)
+            self._reader.limit.adapt(len(verdicts), part.weight, seconds)
+        with self._metrics.timing("encode"):
+            part.parsed.encode(verdicts, self._encode)
         await self._overtaking.let_through(part)
         self._moderated.put_nowait(step)
 
@@ -110,7 +112,7 @@ class Pipeline:
             steps = [await self._moderated.get()]
             while not self._moderated.empty():
                 steps.append(self._moderated.get_nowait())
-            await self._output.write([step.part.parsed for step in steps], self._encode)
+            await self._output.write([step.part.parsed for step in steps])
             for part, chunk, ack in steps:
                 if ack:
                     self._metrics.records.inc(chunk.count)
@@ -130,5 +132,4 @@ class Pipeline:
     async def _rehearse(self, chunk: Chunk) -> None:
         """Do all that is done to these records, short of writing the result."""
         parsed = await self._parse(chunk)
-        parsed.verdicts = await self._batcher.moderate(parsed.posts)
-        parsed.rows(self._encode)
+        parsed.encode(await self._batcher.moderate(parsed.posts), self._encode)

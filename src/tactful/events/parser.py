@@ -70,17 +70,22 @@ class EventParser:
         """
         if value is None:
             return Skip("tombstone")
-        if self._default_fields:
-            try:
-                plain = _decode_plain(value)
-            except (msgspec.DecodeError, UnicodeError):
-                pass
-            else:
-                return [Post(plain.text, None if plain.id is None else str(plain.id), plain.lang)]
         try:
-            return self._parse_any(value)
+            return self.parse_plain([value]) or self._parse_any(value)
         except UnreadableError as error:
             return error.reject
+
+    def parse_plain(self, values: Iterable[bytes]) -> list[Post] | None:
+        """The post that `parse` finds in each value, or None unless all are plain events."""
+        if not self._default_fields:
+            return None
+        try:
+            return [
+                Post(plain.text, None if plain.id is None else str(plain.id), plain.lang)
+                for plain in map(_decode_plain, values)
+            ]
+        except (msgspec.DecodeError, UnicodeError):
+            return None
 
     def _parse_any(self, value: bytes) -> Outcome:
         layers = self._decode(value)

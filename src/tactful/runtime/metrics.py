@@ -5,9 +5,10 @@ from collections import Counter as Tally
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Final, get_args
+from typing import Final, TypeAlias, get_args
 
 import numpy as np
+from msgspec import UNSET
 from prometheus_client import (
     CollectorRegistry,
     Counter,
@@ -45,6 +46,18 @@ HIGHEST_WINS: Final = frozenset(
         "tactful_process_start_time_seconds",
     }
 )
+
+
+# What is counted of a verdict: its language, status, offense, OFF score, flags and action.
+Counted: TypeAlias = tuple[str | None, str, str | None, float | None, Sequence[str], object]
+
+
+def counted_parts(verdicts: Iterable[Verdict]) -> list[Counted]:
+    """They take a tenth of the memory, for a caller that has to wait before it may count."""
+    return [
+        (one.language, one.status, one.offense, one.scores["OFF"], one.flags or (), one.action)
+        for one in verdicts
+    ]
 
 
 class ModerationMetrics:
@@ -115,16 +128,23 @@ class ModerationMetrics:
 
     def count_verdicts(self, verdicts: Sequence[Verdict]) -> None:
         """Count verdicts that have been delivered."""
+        self.count_parts(counted_parts(verdicts))
+
+    def count_parts(self, verdicts: Iterable[Counted]) -> None:
         groups: dict[tuple[str | None, str, str | None], list[float | None]] = defaultdict(list)
-        for verdict in verdicts:
-            groups[verdict.language, verdict.status, verdict.offense].append(verdict.scores["OFF"])
+        flags: list[str] = []
+        actions: list[object] = []
+        for code, status, label, score, own_flags, action in verdicts:
+            groups[code, status, label].append(score)
+            if own_flags:
+                flags += own_flags
+            if action is not UNSET:
+                actions.append(action)
         for (code, status, label), scores in groups.items():
             language = code if code in self._languages else OTHER_LANGUAGE
             self._posts.labels(language, status, label or "none").inc(len(scores))
             if status == "scored":
                 self._scores.observe(np.array(scores, np.float64), language)
-        flags = [flag for verdict in verdicts if verdict.flags for flag in verdict.flags]
-        actions = [verdict.action for verdict in verdicts if verdict.action]
         for counter, values in ((self._flags, flags), (self._actions, actions)):
             for value, count in Tally(values).items():
                 counter.labels(value).inc(count)
