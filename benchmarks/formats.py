@@ -59,7 +59,8 @@ def record_jobs(posts, url):
         values = list(map(write, posts))
         parser.parse(values[0])  # It fetches the schema.
         yield f"Read a record: {name}", partial(parse_all, parser.parse, values)
-    verdicts = [Verdict(1, "1", "scored", "en", "NOT", None, None, SCORES, "m@1")] * len(posts)
+    verdict = Verdict(1, "1", "scored", "en", "NOT", None, None, SCORES, None, None, "m@1")
+    verdicts = [verdict] * len(posts)
     for name in ("json", "avro"):
         _, encode = open_codecs(CodecSettings(**with_registry, verdict_format=name), "verdicts")
         yield f"Write a verdict: {name}", partial(list, map(encode, verdicts))

@@ -21,7 +21,7 @@ def unjudged(post: Post, route: Route, model: str, *, is_empty: bool) -> Verdict
     if is_empty:
         status, language = "empty", None
     scores: Any = {"OFF": None, "TIN": None, "IND": None, "GRP": None, "OTH": None}
-    return Verdict(1, post.id, status, language, None, None, None, scores, model)
+    return Verdict(1, post.id, status, language, None, None, None, scores, None, None, model)
 
 
 class Thresholds:
@@ -90,7 +90,9 @@ class Thresholds:
         scores: Any = {"OFF": score, "TIN": None, "IND": None, "GRP": None, "OTH": None}
         offense: Any = "OFF" if is_off else "NOT"
         model, language = self.classifier.id, route.scored_as or route.language
-        verdict = Verdict(1, post.id, "scored", language, offense, None, None, scores, model)
+        verdict = Verdict(
+            1, post.id, "scored", language, offense, None, None, scores, None, None, model
+        )
         if score >= self.targets_from and (is_off or self._all_levels):
             self._add_targets(verdict, row)
         if self._categories:

@@ -125,7 +125,7 @@ class Worker:
             )
         # A batch makes thousands of objects and no cycles: collecting often only costs time.
         gc.freeze()
-        gc.set_threshold(50_000)
+        gc.set_threshold(150_000)
         publisher = Publisher(settings)
         self._reader = reader = Reader(settings, metrics, health, self._end_offsets)
         pipeline = Pipeline(settings, moderator, self._threads, reader, publisher, metrics, health)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, StringConstraints, model_validator
 
 from tactful.events.codecs import CodecSettings
-from tactful.runtime.settings import RuntimeSettings
+from tactful.runtime.settings import BatchSize, RuntimeSettings
 from tactful.worker.kafka.settings import DeliverySettings
 from tactful.worker.security.connection import ConnectionSettings
 
@@ -13,6 +13,8 @@ TopicName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9._-]{1,249}$")
 
 
 class WorkerSettings(RuntimeSettings, CodecSettings, ConnectionSettings, DeliverySettings):
+    model_config = RuntimeSettings.model_config
+
     input_topic: TopicName = Field(default="tweets", description="topic with the posts")
     output_topic: TopicName = Field(default="tweets.labeled", description="topic for verdicts")
     dead_letter_topic: TopicName = Field(
@@ -29,6 +31,8 @@ class WorkerSettings(RuntimeSettings, CodecSettings, ConnectionSettings, Deliver
         description="partitions of a topic that the worker has to create"
         " (default: the cluster's, or one for each of several processes)",
     )
+    # Above the server's, as each fetch has a fixed cost of about a millisecond.
+    batch_size: BatchSize = 4096
     compression: Literal["none", "gzip", "snappy", "lz4", "zstd"] = Field(
         default="none", description="codec for verdicts and dead letters"
     )

@@ -1,10 +1,11 @@
 """What goes into the moderator and what comes out.
 
-These are plain dataclasses because one is built per post: msgspec encodes them without a copy,
-and pydantic derives their JSON Schemas.
+These are msgspec structs because one is built per post: they are quicker than dataclasses to
+build, encode and free.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import MISSING, field, make_dataclass
+from functools import cache
 from typing import Any, Final, Literal
 
 import msgspec
@@ -16,8 +17,7 @@ from tactful.labels import Action, Offense, Status, Target, Targeting
 MAX_POST_CHARACTERS: Final = 100_000
 
 
-@dataclass(slots=True)
-class Post:
+class Post(msgspec.Struct, gc=False):
     """A text to judge. `lang` is only a hint; `fields` is copied to the verdict."""
 
     text: str
@@ -54,8 +54,7 @@ class Span(TypedDict):
     weight: float
 
 
-@dataclass(slots=True)
-class Verdict:
+class Verdict(msgspec.Struct, gc=False):
     """The judgement of one post. Unless `status` is `scored`, every label is null."""
 
     schema: Literal[1]
@@ -68,15 +67,15 @@ class Verdict:
     scores: Scores
     # Each category's probability, and those at or over their thresholds. Null if not scored, or
     # if the model has no categories.
-    categories: dict[str, float] | None = field(default=None, kw_only=True)
-    flags: list[str] | None = field(default=None, kw_only=True)
+    categories: dict[str, float] | None
+    flags: list[str] | None
     model: str
     source: Source | None = None
     # Left out of the JSON unless an option asks for them.
     action: Action | UnsetType = UNSET
-    policy: str | UnsetType = field(default=UNSET, kw_only=True)
+    policy: str | UnsetType = UNSET
     # The denied term that made the post OFF, or an allowed one that a NOT post was judged without.
-    term: str | UnsetType = field(default=UNSET, kw_only=True)
+    term: str | UnsetType = UNSET
     spans: list[Span] | UnsetType = UNSET
     text: str | UnsetType = UNSET
     fields: dict[str, Any] | UnsetType = UNSET
@@ -84,3 +83,20 @@ class Verdict:
     def to_dict(self) -> dict[str, Any]:
         """The verdict as it is written to Kafka, in plain Python values."""
         return dict(msgspec.to_builtins(self))
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, _: object, handler: Any) -> Any:
+        """Lets pydantic derive the JSON Schema, which it cannot do for a struct."""
+        return handler.generate_schema(_verdict_as_dataclass())
+
+
+@cache
+def _verdict_as_dataclass() -> type:
+    listed_last = ("categories", "flags", "policy", "term")
+    members = []
+    for one in msgspec.structs.fields(Verdict):
+        default = MISSING if one.required else one.default
+        members.append(
+            (one.name, one.type, field(default=default, kw_only=one.name in listed_last))
+        )
+    return make_dataclass(Verdict.__name__, members, namespace={"__doc__": Verdict.__doc__})

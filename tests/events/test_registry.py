@@ -7,7 +7,6 @@ import ssl
 import sys
 import uuid
 from contextlib import nullcontext
-from dataclasses import fields, replace
 from datetime import UTC, datetime
 
 import pytest
@@ -16,6 +15,7 @@ from confluent_kafka.schema_registry import Schema, SchemaRegistryClient
 from confluent_kafka.schema_registry.avro import AvroDeserializer
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import fields, replace
 
 from tactful.errors import UsageError
 from tactful.events import RegistryError, Reject, Skip

@@ -1,9 +1,9 @@
 import json
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from jsonschema import Draft202012Validator
+from msgspec.structs import replace
 
 from tactful.events import EventParser
 from tactful.events.schemas import schema_files
@@ -11,7 +11,7 @@ from tactful.posts import Verdict
 
 FOLDER = Path(__file__).parents[2] / "docs" / "schemas"
 SCORES = {"OFF": 0.1, "TIN": None, "IND": None, "GRP": None, "OTH": None}
-VERDICT = Verdict(1, "1", "scored", "en", "NOT", None, None, SCORES, "model@1")
+VERDICT = Verdict(1, "1", "scored", "en", "NOT", None, None, SCORES, None, None, "model@1")
 FULL_VERDICT = replace(
     VERDICT,
     source={"topic": "t", "partition": 0, "offset": 1},

@@ -74,11 +74,17 @@ class StandInModel:
             time.sleep(self._seconds_per_post * len(posts))
         verdicts = [
             Verdict(
-                *(1, post.id, "scored", post.lang or "en", "NOT", None, None),
+                1,
+                post.id,
+                "scored",
+                post.lang or "en",
+                "NOT",
+                None,
+                None,
                 {"OFF": 0.0312, "TIN": None, "IND": None, "GRP": None, "OTH": None},
+                _CATEGORY_SCORES.copy(),
+                [],
                 self.model_id,
-                categories=_CATEGORY_SCORES.copy(),
-                flags=[],
             )
             for post in posts
         ]

@@ -44,7 +44,9 @@ class WrittenScores:
 
     def _judge(self, post, spans):
         scores = dict.fromkeys(("OFF", "TIN", "IND", "GRP", "OTH"))
-        verdict = Verdict(1, post.id, "scored", "en", None, None, None, scores, self.model_id)
+        verdict = Verdict(
+            1, post.id, "scored", "en", None, None, None, scores, None, None, self.model_id
+        )
         written = list(re.finditer(r"\b(\w+)=(0\.\d+)", post.text))
         if spans:
             verdict.spans = [{"start": m.start(), "end": m.end(), "weight": 0.5} for m in written]

@@ -49,7 +49,7 @@ def schema_files() -> dict[str, str]:
 
 
 def json_schemas() -> dict[str, JsonSchemaValue]:
-    # A dataclass takes no config of its own here, but inherits that of a list around it.
+    # A verdict takes no config of its own here, but inherits that of a list around it.
     verdicts = TypeAdapter(list[Verdict], config=ConfigDict(arbitrary_types_allowed=True))
     parts = verdicts.json_schema(schema_generator=AsWritten)["$defs"]
     dialect = {"$schema": GenerateJsonSchema.schema_dialect}

@@ -11,7 +11,7 @@ class BatchLimit:
     """The most records and bytes in a batch: up to a ceiling, what is done in `seconds`."""
 
     def __init__(
-        self, ceiling: int, *, seconds: float = TARGET_SECONDS, bytes_per_record: int = 2048
+        self, ceiling: int, *, seconds: float = TARGET_SECONDS, bytes_per_record: int = 512
     ) -> None:
         self._ceiling, self._seconds, self._bytes_per_record = ceiling, seconds, bytes_per_record
         self.records = min(ceiling, _FIRST_BATCH)

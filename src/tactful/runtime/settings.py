@@ -1,11 +1,20 @@
 """What both a worker and a server can be told, by flag or as TACTFUL_<NAME>."""
 
-from typing import Literal, TypeVar, get_origin
+from typing import Annotated, Literal, TypeVar, get_origin
 
 from pydantic import Field, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from tactful.models.options import ModeratorOptions
+
+BatchSize = Annotated[
+    int,
+    Field(
+        ge=1,
+        le=65_536,
+        description="most posts in a batch; fewer are taken if they are long or the model is slow",
+    ),
+]
 
 
 class RuntimeSettings(BaseSettings, ModeratorOptions):
@@ -19,12 +28,7 @@ class RuntimeSettings(BaseSettings, ModeratorOptions):
     )
 
     processes: int = Field(default=1, ge=1, description="processes that share the work")
-    batch_size: int = Field(
-        default=1024,
-        ge=1,
-        le=65_536,
-        description="most posts in a batch; fewer are taken if they are long or the model is slow",
-    )
+    batch_size: BatchSize = 1024
     stall_timeout: float = Field(
         default=60,
         ge=2,

@@ -71,9 +71,11 @@ def verdict(score, language="en"):
     """What a moderator makes of an OFF score; None for a post that it cannot judge."""
     scores = {"OFF": score, "TIN": None, "IND": None, "GRP": None, "OTH": None}
     if score is None:
-        return Verdict(1, None, "unsupported_language", "fr", None, None, None, scores, "fake@0")
+        return Verdict(
+            1, None, "unsupported_language", "fr", None, None, None, scores, None, None, "fake@0"
+        )
     offense = "OFF" if score >= 0.5 else "NOT"
-    return Verdict(1, None, "scored", language, offense, None, None, scores, "fake@0")
+    return Verdict(1, None, "scored", language, offense, None, None, scores, None, None, "fake@0")
 
 
 def model_variant(folder, **changes):

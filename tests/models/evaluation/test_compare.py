@@ -1,7 +1,7 @@
 import json
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from tactful.models.evaluation.comparison import Comparison
 from tactful.models.policy.file import preset_names

@@ -1,8 +1,8 @@
 import csv
 import json
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from tactful.events.codecs import CodecSettings, open_codecs
 from tests.events.registry import MockRegistry
