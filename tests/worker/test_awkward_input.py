@@ -4,9 +4,13 @@ import json
 import signal
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from tactful.events import EventParser
+from tactful.worker.kafka.records import Chunk
+from tactful.worker.parsed_chunk import ChunkParser
 from tests.kafka.client import Audit, post
 from tests.kafka.waiting import PATIENCE, wait_for
 
@@ -189,3 +193,20 @@ def test_the_largest_posts_are_settled_by_the_default_model_in_bounded_memory(
     assert "past-the-limit" not in labelled
     assert len(labelled) + kafka.count(topics.dead_letter_topic) == len(records)
     assert peak_megabytes(worker) < 600
+
+
+@pytest.mark.parametrize("keeps_keys", [True, False])
+@pytest.mark.parametrize("neighbour", [None, b"{broken", b'{"text": "no id"}'])
+def test_a_plain_event_is_read_alike_in_bulk_and_beside_an_odd_record(keeps_keys, neighbour):
+    def parse(*pairs):
+        records = [
+            SimpleNamespace(key=key, value=value, offset=offset, timestamp=1, headers=[])
+            for offset, (key, value) in enumerate(pairs)
+        ]
+        parsed = ChunkParser(EventParser(), "t", keeps_keys=keeps_keys).parse(Chunk({3: records}))
+        return list(zip(parsed.posts, parsed.keys, parsed.records, parsed.partitions, strict=True))
+
+    plain = [(b"user", post("a", "hi")), (None, b'{"id": 0, "text": "", "lang": "da"}')]
+    in_bulk = parse(*plain)
+    assert [key for _, key, _, _ in in_bulk] == [b"user" if keeps_keys else b"a", b"0"]
+    assert parse(*plain, (None, neighbour))[:2] == in_bulk
