@@ -125,7 +125,7 @@ class DefaultSettings(CorpusSettings):
     width: int = Field(768, ge=1, description="how many feed-forward units to keep in a layer")
     vocabulary_size: int = Field(94_000, ge=100, description="how many of its pieces to keep")
     exit: list[PositiveInt] = Field(
-        [1, 2, 3, 4], description="a number of layers after which to exit (default: 1, 2, 3 and 4)"
+        [2, 3, 4], description="a number of layers after which to exit (default: 2, 3 and 4)"
     )
     gate_width: int = Field(128, ge=1, description="features of the exit before any layer")
     gate_posts: int = Field(2_000_000, ge=0, description="posts drawn for that gate; 0 for none")

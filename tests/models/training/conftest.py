@@ -60,6 +60,7 @@ def tiny_default(tiny, data, tmp_path_factory):
         vocabulary_size=120,
         posts=1000,
         written_share=0.02,
+        exit=1,
         gate_width=8,
         gate_posts=8000,
         **tiny.QUICK,
