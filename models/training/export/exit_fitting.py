@@ -19,13 +19,19 @@ from tactful.models.training.export.saving import amended
 _NEVER = 100.0
 # However few mistakes dev shows, a post this near its threshold goes on.
 _LEAST_MARGIN = 0.25
+# The gate may lose this many times the others' OFF posts, since it spares the most work.
+_GATE_ALLOWANCE = 5
+# Early exits miss veiled harm and negation, but know their subject. So the posts that would most
+# be of these kinds, if they were OFF, go on: this percentage of a feed for each.
+_CLOSER_LOOK = {"hate": 6, "threat": 2, "sexual": 1}
 
 
 def with_exits(bundle: Bundle, groups: Sequence[Sequence[Example]], changes: float) -> Bundle:
     """Call it on a calibrated model. Each group of rows, labelled or not, is held to the limit.
 
-    An exit may lose `changes` of the posts that the whole network flags, and add as many. The gate
-    only acquits, and no early exit flags a category that stands alone.
+    The first group should stand for a real feed. An exit may lose `changes` of the posts that the
+    whole network flags, and add as many. The gate only acquits, and no early exit flags a category
+    that stands alone.
     """
     manifest, scheme = bundle.manifest, bundle.manifest.scheme
     groups = [[row for row in rows if row.lang in manifest.languages] for rows in groups]
@@ -37,16 +43,24 @@ def with_exits(bundle: Bundle, groups: Sequence[Sequence[Example]], changes: flo
 
     doubts, remaining = [], np.ones(len(owners), bool)
     for layers, logits in zip(manifest.network.config["exits"], exits[:-1], strict=False):
-        ranges = {}
+        ranges: dict[str, tuple[float, float]] = {}
+        may_leave = remaining.copy()
+        if len(doubts) < len(exits) - 2:  # The last early exit is nearly as good as the end.
+            for kind in filter(_CLOSER_LOOK.__contains__, scheme.categories):
+                subject = logits[:, scheme.column(kind)]
+                cut = np.percentile(subject[group_of == 0], 100 - _CLOSER_LOOK[kind])
+                ranges[kind] = (round(float(cut), 2), _NEVER)
+                may_leave &= subject < cut
         for label in alarms:
             weights = log_odds_weights(scheme, label)
             cuts = {code: _raw_threshold(manifest, code, label) for code in manifest.languages}
             flagged = exits[-1] @ weights >= [cuts[code] for code in languages]
             low, high = min(cuts.values()) - _LEAST_MARGIN, max(cuts.values()) + _LEAST_MARGIN
+            share = changes * (_GATE_ALLOWANCE if not layers and label == "OFF" else 1)
             for group in (group_of == at for at in range(len(groups))):
-                allowed, early = int(changes * flagged[group].sum()), logits @ weights
-                low = min(low, _kth_lowest(early[group & remaining & flagged], allowed))
-                high = max(high, -_kth_lowest(-early[group & remaining & ~flagged], allowed))
+                allowed, early = int(share * flagged[group].sum()), logits @ weights
+                low = min(low, _kth_lowest(early[group & may_leave & flagged], allowed))
+                high = max(high, -_kth_lowest(-early[group & may_leave & ~flagged], allowed))
             may_convict = layers and label == "OFF"
             ranges[label] = (round(low - 0.005, 2), round(high, 2) if may_convict else _NEVER)
         doubts.append(ranges)

@@ -45,9 +45,9 @@ def test_calibrated_scores_match_how_often_labels_hold(tmp_path):
 
 def test_exits_change_no_more_labels_than_they_are_allowed(tmp_path):
     rows = [Example(text, "en", None, None, None) for text in TEXTS]
-    bundle = with_exits(random_model(tmp_path / "model"), [rows[:1000], rows[1000:]], 0.05)
+    bundle = with_exits(random_model(tmp_path / "model"), [rows[:1000], rows[1000:]], 0.01)
     exits, _ = every_exit(bundle, rows)
     doubts = [Doubt(bundle.manifest.scheme, ranges) for ranges in bundle.manifest.doubts]
     early, whole = (z[:, 1] > z[:, 0] for z in (first_sure(exits, doubts), exits[-1]))
-    assert 0 < (whole & ~early).sum() <= 2 * 0.05 * whole.sum()
-    assert (early & ~whole).sum() <= 0.05 * whole.sum()
+    assert 0 < (whole & ~early).sum() <= (5 + 1) * 0.01 * whole.sum()
+    assert (early & ~whole).sum() <= 0.01 * whole.sum()
