@@ -38,7 +38,14 @@ class Packed:
         return np.arange(len(self.ids)) - self.starts.repeat(self.lengths)
 
     def sequences(self) -> list[Tokens]:
-        return [part.tolist() for part in np.split(self.ids, self.lengths.cumsum())[:-1]]
+        ids = self.ids.tolist()
+        return [ids[start:end] for start, end in pairwise([0, *self.lengths.cumsum().tolist()])]
+
+    def distinct(self) -> tuple["Packed", list[int]]:
+        """Each different sequence once, and where among those each of these is."""
+        places: dict[tuple[int, ...], int] = {}
+        found = [places.setdefault(tuple(one), len(places)) for one in self.sequences()]
+        return Packed.of(list(places)), found
 
     def part(self, rows: slice, tokens: slice) -> "Packed":
         return Packed(self.ids[tokens], self.lengths[rows])

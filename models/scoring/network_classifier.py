@@ -22,6 +22,8 @@ from tactful.models.scoring.classifier import (
 )
 from tactful.models.scoring.windows import WindowCutter, by_stretch
 
+_MANY_WINDOWS = 100
+
 
 class NetworkClassifier:
     def __init__(self, bundle: Bundle, options: ModeratorOptions) -> None:
@@ -92,7 +94,11 @@ class NetworkClassifier:
         windows, counts = self._cutter.cut(self._cutter.tokenize(texts))
         clock.lap("tokenize")
         rows = np.fromiter(map(self._language_rows.__getitem__, languages), np.int64, len(posts))
-        raw = self._backend.logits(windows, partial(clock.lap, "classify"))
+        # A flood of one phrase has thousands of windows, but few different ones.
+        distinct, places = (
+            windows.distinct() if counts.max() > _MANY_WINDOWS else (windows, slice(None))
+        )
+        raw = self._backend.logits(distinct, partial(clock.lap, "classify"))[places]
         raw, counts = by_stretch(raw, counts)
         logits = self._calibrated(raw, rows, counts)
         scores = self._of_worst_stretch(self._probabilities(logits), counts)

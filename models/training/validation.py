@@ -31,7 +31,7 @@ def calibrated(
 ) -> Bundle:
     """Fit every output, and the thresholds, as far as there are dev rows for them.
 
-    `dev` should stand for real feeds. Rows in `more` need not: they do not calibrate OFF.
+    `dev` should stand for real feeds. Rows in `more` need not: they calibrate only categories.
     """
     manifest, scheme = bundle.manifest, bundle.manifest.scheme
     dev, more = ([row for row in rows if row.lang in manifest.languages] for rows in (dev, more))
@@ -39,7 +39,7 @@ def calibrated(
         return bundle
     plain = {code: Language(heads=manifest.tasks) for code in manifest.languages}
     scores = _scores(bundle, plain, rows, device)
-    shared = dict(_shared_rescalings(scheme, scores, rows))
+    shared = dict(_shared_rescalings(scheme, scores, rows, len(dev)))
     offense = _offense_rescalings(scheme, scores[: len(dev)], dev)
     languages = {
         code: language.model_copy(
@@ -98,7 +98,7 @@ def _offense_rescalings(
 
 
 def _shared_rescalings(
-    scheme: Scheme, scores: Floats, rows: Sequence[Example]
+    scheme: Scheme, scores: Floats, rows: Sequence[Example], from_feeds: int
 ) -> Iterator[tuple[str, Rescaling]]:
     """Those of every label but OFF's. Few languages have rows for them, so all share them."""
     for head in scheme:
@@ -108,9 +108,9 @@ def _shared_rescalings(
             for name in head.labels:
                 if fitted := _category_rescaling(scheme, name, scores, rows):
                     yield name, fitted
-        elif head != OFFENSE and _is_enough(targets := _targets(head, rows)):
+        elif head != OFFENSE and _is_enough(targets := _targets(head, rows[:from_feeds])):
             targets = calibration.balanced(targets, _BALANCE)
-            every = calibration.rescalings(_log(scores[:, scheme.columns(head)]), targets)
+            every = calibration.rescalings(_log(scores[:from_feeds, scheme.columns(head)]), targets)
             yield from zip(head.labels, every[""], strict=True)
 
 

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.cases import is_right
 from tactful import Moderator, Post
 from tactful.errors import UsageError
 from tactful.labels import HARMS, KINDS
@@ -163,6 +164,19 @@ def test_a_post_that_was_cut_short_can_be_off_but_never_not(moderator):
     posts = [Post(text, truncated=True) for text in (INSULTS["en"], PLEASANTRIES["en"])]
     found = [(verdict.status, verdict.offense) for verdict in moderator.moderate(posts)]
     assert found == [("scored", "OFF"), ("truncated", None)]
+
+
+def test_an_insult_is_found_in_a_flood_of_one_phrase(moderator):
+    flood = f"{PLEASANTRIES['en']}. " * 1000
+    verdicts = moderator.moderate([f"{flood}{INSULTS['en']}. {flood}", flood * 2, INSULTS["da"]])
+    assert [verdict.offense for verdict in verdicts] == ["OFF", "NOT", "OFF"]
+
+
+def test_the_cases_of_harm_are_mostly_right(moderator):
+    lines = Path(__file__).with_name("harms.jsonl").read_bytes().splitlines()
+    cases = list(map(json.loads, lines))
+    verdicts = moderator.moderate([case["text"] for case in cases])
+    assert sum(map(is_right, cases, verdicts)) >= 0.92 * len(cases)
 
 
 def test_a_long_post_reports_progress_while_it_is_scored(uncached):

@@ -31,7 +31,7 @@ def with_exits(bundle: Bundle, groups: Sequence[Sequence[Example]], changes: flo
 
     The first group should stand for a real feed. An exit may lose `changes` of the posts that the
     whole network flags, and add as many. The gate only acquits, and no early exit flags a category
-    that stands alone.
+    that stands alone. The few posts within an exit's fade do not leave, and are not counted.
     """
     manifest, scheme = bundle.manifest, bundle.manifest.scheme
     groups = [[row for row in rows if row.lang in manifest.languages] for rows in groups]
@@ -62,7 +62,10 @@ def with_exits(bundle: Bundle, groups: Sequence[Sequence[Example]], changes: flo
                 low = min(low, _kth_lowest(early[group & may_leave & flagged], allowed))
                 high = max(high, -_kth_lowest(-early[group & may_leave & ~flagged], allowed))
             may_convict = layers and label == "OFF"
-            ranges[label] = (round(low - 0.005, 2), round(high, 2) if may_convict else _NEVER)
+            ranges[label] = (
+                round(low - 0.005, 2),
+                round(high + 0.005, 2) if may_convict else _NEVER,
+            )
         doubts.append(ranges)
         remaining &= Doubt(scheme, ranges).share(logits)[:, 0] < 1
     return amended(bundle, doubts=tuple(doubts))

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from tactful import Moderator
-from tactful.models.backends.exits import Doubt, first_sure
+from tactful.labels import OFFENSEVAL
+from tactful.models.backends.exits import Doubt
 from tactful.models.datasets.examples import Example
 from tactful.models.scoring.classifier import sigmoid
 from tactful.models.training.calibration import rescalings
@@ -43,11 +44,16 @@ def test_calibrated_scores_match_how_often_labels_hold(tmp_path):
     assert np.mean([v.categories["threat"] for v in verdicts]) == pytest.approx(0.05, abs=0.02)
 
 
-def test_exits_change_no_more_labels_than_they_are_allowed(tmp_path):
+def test_the_posts_that_leave_early_change_no_more_labels_than_allowed(tmp_path):
     rows = [Example(text, "en", None, None, None) for text in TEXTS]
-    bundle = with_exits(random_model(tmp_path / "model"), [rows[:1000], rows[1000:]], 0.01)
+    bundle = with_exits(
+        random_model(tmp_path / "model", OFFENSEVAL), [rows[:1000], rows[1000:]], 0.01
+    )
     exits, _ = every_exit(bundle, rows)
     doubts = [Doubt(bundle.manifest.scheme, ranges) for ranges in bundle.manifest.doubts]
-    early, whole = (z[:, 1] > z[:, 0] for z in (first_sure(exits, doubts), exits[-1]))
+    answers = exits[-1]
+    for logits, doubt in reversed(list(zip(exits, doubts, strict=False))):
+        answers = np.where(doubt.share(logits) == 1, logits, answers)
+    early, whole = (z[:, 1] > z[:, 0] for z in (answers, exits[-1]))
     assert 0 < (whole & ~early).sum() <= (5 + 1) * 0.01 * whole.sum()
     assert (early & ~whole).sum() <= 0.01 * whole.sum()
