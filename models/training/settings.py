@@ -130,5 +130,5 @@ class DefaultSettings(CorpusSettings):
     gate_width: int = Field(128, ge=1, description="features of the exit before any layer")
     gate_posts: int = Field(2_000_000, ge=0, description="posts drawn for that gate; 0 for none")
     exit_changes: float = Field(
-        0.004, ge=0, lt=0.5, description="share of OFF verdicts on dev that an exit may change"
+        0.0035, ge=0, lt=0.5, description="share of OFF verdicts on dev that an exit may change"
     )

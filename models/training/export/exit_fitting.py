@@ -1,5 +1,6 @@
 """Finds how sure an early exit must be for a post to leave there."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,8 +18,9 @@ from tactful.models.scoring.windows import WindowCutter
 from tactful.models.training.export.saving import amended
 
 _NEVER = 100.0
-# However few mistakes dev shows, a post this near its threshold goes on.
-_LEAST_MARGIN = 0.25
+# However few mistakes dev shows, a post this near its threshold goes on. A category that stands
+# alone is rare, so a wide margin costs little.
+_OFFENSE_MARGIN, _CATEGORY_MARGIN = 0.25, 3.0
 # The gate may lose this many times the others' OFF posts, since it spares the most work.
 _GATE_ALLOWANCE = 5
 # Early exits miss veiled harm and negation, but know their subject. So the posts that would most
@@ -55,10 +57,12 @@ def with_exits(bundle: Bundle, groups: Sequence[Sequence[Example]], changes: flo
             weights = log_odds_weights(scheme, label)
             cuts = {code: _raw_threshold(manifest, code, label) for code in manifest.languages}
             flagged = exits[-1] @ weights >= [cuts[code] for code in languages]
-            low, high = min(cuts.values()) - _LEAST_MARGIN, max(cuts.values()) + _LEAST_MARGIN
+            margin = _OFFENSE_MARGIN if label == "OFF" else _CATEGORY_MARGIN
+            low, high = min(cuts.values()) - margin, max(cuts.values()) + margin
             share = changes * (_GATE_ALLOWANCE if not layers and label == "OFF" else 1)
             for group in (group_of == at for at in range(len(groups))):
-                allowed, early = int(share * flagged[group].sum()), logits @ weights
+                # Rounded up, so that no margin hangs on one stray post.
+                allowed, early = math.ceil(share * flagged[group].sum()), logits @ weights
                 low = min(low, _kth_lowest(early[group & may_leave & flagged], allowed))
                 high = max(high, -_kth_lowest(-early[group & may_leave & ~flagged], allowed))
             may_convict = layers and label == "OFF"

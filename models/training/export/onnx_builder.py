@@ -192,8 +192,9 @@ class GraphBuilder:
             self.op("Max", step, self.constant(least_step)),
             self.constant(middle, np.uint8),
         )
-        scaled = self.op("Mul", values, self.op("Reciprocal", step))
-        quantized = self.op("QuantizeLinear", scaled, self.constant(1), zero)
+        steps = self.op("Reshape", step, self.axis(-1))
+        zeros = self.op("Expand", zero, self.op("Shape", steps))
+        quantized = self.op("QuantizeLinear", values, steps, zeros, axis=1)
         return _Bytes(quantized, step, zero, fixed=False)
 
     def _multiply(self, given: _Bytes, linear: str, *, with_bias: bool = True) -> str:

@@ -55,5 +55,6 @@ def test_the_posts_that_leave_early_change_no_more_labels_than_allowed(tmp_path)
     for logits, doubt in reversed(list(zip(exits, doubts, strict=False))):
         answers = np.where(doubt.share(logits) == 1, logits, answers)
     early, whole = (z[:, 1] > z[:, 0] for z in (answers, exits[-1]))
-    assert 0 < (whole & ~early).sum() <= (5 + 1) * 0.01 * whole.sum()
-    assert (early & ~whole).sum() <= 0.01 * whole.sum()
+    # Each group's allowance at each exit is rounded up.
+    assert 0 < (whole & ~early).sum() <= (5 + 1) * 0.01 * whole.sum() + 4
+    assert (early & ~whole).sum() <= 0.01 * whole.sum() + 2
