@@ -40,8 +40,15 @@ def test_the_verdict_schema_describes_what_is_written():
     assert is_valid(written)
     assert is_valid(FULL_VERDICT.to_dict())
     assert not is_valid(written | {"offense": "MAYBE"})
-    for name in written:
+    for name in written.keys() - {"categories", "flags"}:
         assert not is_valid({key: value for key, value in written.items() if key != name})
+
+
+def test_the_first_releases_verdicts_still_fit_the_schema():
+    stored = Path(__file__).parents[1] / "stored" / "model-folder-1" / "blended.jsonl"
+    validator = Draft202012Validator(published("verdict.json"))
+    for line in stored.read_bytes().splitlines():
+        validator.validate(json.loads(line))
 
 
 @pytest.mark.parametrize(

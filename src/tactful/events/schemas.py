@@ -52,6 +52,9 @@ def json_schemas() -> dict[str, JsonSchemaValue]:
     # A verdict takes no config of its own here, but inherits that of a list around it.
     verdicts = TypeAdapter(list[Verdict], config=ConfigDict(arbitrary_types_allowed=True))
     parts = verdicts.json_schema(schema_generator=AsWritten)["$defs"]
+    # The first release's verdicts are schema 1 too, and lack these.
+    required = parts[Verdict.__name__]["required"]
+    required[:] = [name for name in required if name not in ("categories", "flags")]
     dialect = {"$schema": GenerateJsonSchema.schema_dialect}
     return {
         "input.json": dialect | PlainEvent.model_json_schema(),
