@@ -52,8 +52,7 @@ def pooled(answers: Logits, lengths: NDArray[np.int64]) -> Logits:
     weighted = answers * (weights := np.exp(answers[:, :1]))
     weighted[:, :1] = weights
     sums = np.add.reduceat(weighted, lengths.cumsum() - lengths)
-    logits: Logits = sums[:, 1:] / sums[:, :1]
-    return logits
+    return np.asarray(sums[:, 1:] / sums[:, :1], np.float32)
 
 
 def token_salience(answers: Logits, scheme: Scheme) -> Logits:

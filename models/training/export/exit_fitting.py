@@ -43,7 +43,8 @@ def with_exits(bundle: Bundle, groups: Sequence[Sequence[Example]], changes: flo
     languages = [rows[owner].lang or "" for owner in owners]
     alarms = ["OFF", *(name for name in scheme.categories if not scheme.head_of(name).parent)]
 
-    doubts, remaining = [], np.ones(len(owners), bool)
+    doubts: list[dict[str, tuple[float, float]]] = []
+    remaining = np.ones(len(owners), bool)
     for layers, logits in zip(manifest.network.config["exits"], exits[:-1], strict=False):
         ranges: dict[str, tuple[float, float]] = {}
         may_leave = remaining.copy()
