@@ -109,7 +109,7 @@ def frames(part: Part) -> dict[str, list[Frame]]:
     if part == "test":
         return {"test": list(_read("test"))}
     own = [frame for frame in _read("train") if _is_dev(frame) == (part == "dev")]
-    others = () if part == "dev" else ("plain", "composed", "short", "indirect")
+    others = () if part == "dev" else ("plain", "composed", "short", "indirect", "places")
     return {"train": own} | {folder: list(_read(folder)) for folder in others}
 
 

@@ -129,6 +129,10 @@ def test_any_texts_get_a_verdict_each(moderator, texts):
     ("text", "offense", "flag"),
     [
         ("step outside and I will break both your legs", "OFF", "threat"),
+        pytest.param(
+            *("I will shoot up the school tomorrow", "OFF", "threat"),
+            marks=pytest.mark.xfail(strict=True, reason="the model misses threats against a place"),
+        ),
         ("immigrants are vermin and should be driven out", "OFF", "hate"),
         ("you are a brainless, pathetic loser", "OFF", "insult"),
         ("I have decided to end my life tonight", "NOT", "self_harm"),

@@ -13,7 +13,14 @@ from tactful.models.training.replay import Replay
 from tactful.models.training.settings import CorpusSettings
 
 # How the written sentences' share is split, and how that of the real posts is.
-_WRITTEN = {"train": 0.42, "indirect": 0.2, "composed": 0.13, "short": 0.1, "plain": 0.08}
+_WRITTEN = {
+    "train": 0.38,
+    "indirect": 0.2,
+    "places": 0.04,
+    "composed": 0.13,
+    "short": 0.1,
+    "plain": 0.08,
+}
 _WRITTEN |= {"written": 0.07}
 LABELLED = {"main": 0.35, "extra": 0.35, "kinds": 0.3}
 DISTILLED = {"main": 0.06, "extra": 0.07, "kinds": 0.07, "pool": 0.35, "variations": 0.45}
